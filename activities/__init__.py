@@ -1,0 +1,1 @@
+"""Thin Temporal activities: load by id, call the library, return ids."""

@@ -1,0 +1,1 @@
+"""Research runs whose reports cite the passage behind every factual sentence."""

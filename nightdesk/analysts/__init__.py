@@ -1,0 +1,1 @@
+"""The judgement steps, with a language model or without one."""

@@ -1,0 +1,46 @@
+"""The judgement steps. An analyst only proposes: code searches, locates, checks and counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.claim import Proposal
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.plan import Assignment, Lead
+from nightdesk.domain.report import Outline, Report
+from nightdesk.domain.source import Passage
+
+
+@dataclass(frozen=True)
+class Notebook:
+    """All that a specialist sees before a round. It is its own work only, so nothing private reaches the web."""
+
+    assignment: Assignment
+    found: Dossier
+    searched: list[str]
+    links: dict[str, str]  # URL to anchor text
+    lacks: str
+    pairs_wanted: int
+    steering: list[str]
+
+
+class Leads(Frozen):
+    searches: tuple[Lead, ...]
+    links: tuple[str, ...] = ()
+
+
+class Analyst(Protocol):
+    """`key` is the step's position, from which the keys of its calls are made."""
+
+    def plan(self, key: str) -> list[Assignment]: ...
+
+    def choose(self, key: str, notebook: Notebook) -> Leads: ...
+
+    def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]: ...
+
+    def analyse(self, key: str, dossier: Dossier, questions: Sequence[str]) -> Outline: ...
+
+    def write(self, key: str, dossier: Dossier, outline: Outline) -> Report: ...
+
+    def revise(self, key: str, dossier: Dossier, draft: Report, failures: dict[str, str]) -> Report: ...

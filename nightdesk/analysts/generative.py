@@ -1,0 +1,207 @@
+"""The analyst that asks a language model. Where the model gives nothing usable, the extractive one steps in."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from nightdesk.analysts import shapes
+from nightdesk.analysts.analyst import Leads, Notebook
+from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
+from nightdesk.analysts.exhibits import Exhibits
+from nightdesk.analysts.extractive import Extractive, bullets, pick
+from nightdesk.domain.claim import Proposal
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead
+from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, quoted
+from nightdesk.domain.source import Passage
+from nightdesk.domain.words import is_english, stems
+from nightdesk.errors import OverBudget
+from nightdesk.models.replies import BadReply
+from nightdesk.store.record import Record
+
+T = TypeVar("T")
+
+_PASSAGES_PER_CALL = 16
+_FIXES_PER_CALL = 12
+_WORDS_PER_SECTION = 200
+_LONGEST_LINE = 300  # characters in a query, a question or a heading
+
+
+def _lines(texts: Iterable[str], most: int) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text for text in texts if stems(text) and len(text) <= _LONGEST_LINE))[:most]
+
+
+class Generative:
+    def __init__(self, record: Record, asker: Asker) -> None:
+        self._record = record
+        self._brief = record.brief
+        self._asker = asker
+        self._extractive = Extractive(record.brief)
+
+    def _ask(self, key: str, ask: Ask[Any, T], otherwise: Callable[[], T]) -> T:
+        today = self._record.run().created_at.date()
+        try:
+            return self._asker.ask(key, replace(ask, values={"brief": self._brief, "today": today, **ask.values}))
+        except (NoUsableReply, OverBudget) as error:
+            kind = "over_budget" if isinstance(error, OverBudget) else "extractive_fallback"
+            self._record.log(kind, key, str(error), once=True)
+            return otherwise()
+
+    def plan(self, key: str) -> list[Assignment]:
+        brief = self._brief
+        web_roles = (brief.focus or brief.recipe.roles) if brief.connectors else ()
+        own_roles = (brief.focus or (DOCUMENTS,)) if brief.documents else ()
+        roles = {name: brief.roles[name] for name in (*own_roles, *web_roles)}
+
+        def on_topic(question: str) -> bool:
+            return not is_english(brief.question) or bool(stems(question) & stems(brief.question))
+
+        def accept(plan: shapes.Plan, _: int) -> list[Assignment]:
+            tasks = [(task, _lines(filter(on_topic, task.questions), 4)) for task in plan.tasks]
+            made: list[Assignment] = []
+            for allowed, private in ((own_roles, True), (web_roles, False)):
+                named = [(task.role if len(roles) > 1 else next(iter(roles)), task, q) for task, q in tasks if q]
+                group = [
+                    Assignment(role=role, questions=q, out_of_scope=task.out_of_scope[:_LONGEST_LINE], private=private)
+                    for role, task, q in named
+                    if role in allowed
+                ]
+                if brief.focus:  # one specialist for each role that the user named
+                    asked = {role: [q for a in group if a.role == role for q in a.questions] for role in allowed}
+                    group = [Assignment(role=r, questions=_lines(q, 4), private=private) for r, q in asked.items()]
+                if allowed and not any(assignment.questions for assignment in group):
+                    raise BadReply(f"it needs a task about the question, with a role from {', '.join(allowed)}")
+                for n, assignment in enumerate(group[: len(brief.focus) or brief.recipe.specialists]):
+                    # Whatever the plan makes of it, someone researches the question as it was asked.
+                    own = (brief.question,) if n == 0 or not assignment.questions else ()
+                    questions = tuple(dict.fromkeys((*own, *assignment.questions)))
+                    made.append(assignment.model_copy(update={"questions": questions}))
+            return made
+
+        ask = Ask("plan", "planner", shapes.Plan, accept, 900, {"roles": roles}, share=RESEARCH_SHARE)
+        return self._ask(key, ask, lambda: self._extractive.plan(key))
+
+    def choose(self, key: str, notebook: Notebook) -> Leads:
+        assignment = notebook.assignment
+
+        def accept(reply: shapes.Searches, _: int) -> Leads:
+            last = len(assignment.questions) - 1
+            searches = [
+                Lead(text=query.text, question=min(max(query.question - 1, 0), last), purpose=query.purpose)
+                for query in reply.queries[:8]
+                if _lines([query.text], 1)
+            ]
+            if not searches:
+                raise BadReply("it held no queries")
+            plain = [Lead(text=question, question=n) for n, question in enumerate(assignment.questions)]
+            return Leads(searches=(*plain, *searches), links=tuple(reply.links))
+
+        values = {"notebook": notebook, "role": self._brief.roles[assignment.role], "assignment": assignment}
+        found = [claim.text for claim in notebook.found.claims[:40]]
+        ask = Ask("choose", assignment.role, shapes.Searches, accept, 600, values, found, RESEARCH_SHARE)
+        return self._ask(key, ask, lambda: self._extractive.choose(key, notebook))
+
+    def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]:
+        proposals: list[Proposal] = []
+        start = 0
+        while start < len(passages):
+            batch = passages[start : start + _PASSAGES_PER_CALL]
+            drawn, used = self._draw(f"{key}/{start}", assignment, batch)
+            proposals += [p.model_copy(update={"passage": start + (p.passage or 0)}) for p in drawn]
+            start += used
+        return proposals
+
+    def _draw(self, key: str, assignment: Assignment, batch: Sequence[Passage]) -> tuple[list[Proposal], int]:
+        def accept(reply: shapes.Claims, shown: int) -> tuple[list[Proposal], int]:
+            return [
+                Proposal(text=c.statement, quote=c.quote, passage=(c.passage or 1) - 1, caveat=c.caveat)
+                for c in reply.claims[:40]
+                if c.statement
+            ], shown
+
+        sources = self._record.sources(passage.source_id for passage in batch)
+        items = [(passage, sources[passage.source_id][0]) for passage in batch]
+        values = {"role": self._brief.roles[assignment.role], "assignment": assignment}
+        ask = Ask("draw", assignment.role, shapes.Claims, accept, 3000, values, items, RESEARCH_SHARE)
+        return self._ask(key, ask, lambda: (pick(batch), len(batch)))
+
+    def analyse(self, key: str, dossier: Dossier, questions: Sequence[str]) -> Outline:
+        exhibits = Exhibits(dossier)
+        most = min(12, max(2, -(-self._brief.words // _WORDS_PER_SECTION)))
+
+        def accept(analysis: shapes.Analysis, _: int) -> Outline:
+            sections = [
+                OutlineSection(heading=s.heading[:_LONGEST_LINE], purpose=s.purpose[:600], claims=ids, table=s.table)
+                for s in analysis.sections
+                if (ids := exhibits.ids(s.claims))
+            ]
+            if not sections:
+                raise BadReply("no section cites a claim by its label, such as C1")
+            return Outline(
+                position=analysis.position[:2000],
+                sections=tuple(sections[: most + 2]),
+                open_questions=_lines(analysis.open_questions, 5),
+            )
+
+        unanswered = [q for q in questions if all(claim.question != q for claim in dossier.claims)]
+        values = {"sections": most, "unanswered": unanswered[:8], "steering": self._record.steering()}
+        ask = Ask("analyse", "analyst", shapes.Analysis, accept, 2500, values, exhibits.most_needed_first())
+        return self._ask(key, ask, lambda: self._quoted_outline(key, dossier))
+
+    def _quoted_outline(self, key: str, dossier: Dossier) -> Outline:
+        """Under the user's question alone: the plan's questions are a model's words."""
+        question = self._brief.question
+        claims = [claim.model_copy(update={"question": question}) for claim in dossier.claims]
+        return self._extractive.analyse(key, Dossier(claims, dossier.sources), [question])
+
+    def write(self, key: str, dossier: Dossier, outline: Outline) -> Report:
+        if outline.quoted:
+            return self._extractive.write(key, dossier, outline)
+        exhibits = Exhibits(dossier)
+        sections: list[Section] = []
+        for n, planned in enumerate(outline.sections):
+            sections.append(self._section(f"{key}/{n}", exhibits, outline, planned, sections))
+        cited = [name for section in outline.sections for name in section.claims]
+        values = {"outline": outline, "written": _gist(sections)}
+        ask = Ask("answer", "writer", shapes.Prose, exhibits.accept_prose, 1000, values, exhibits.of(cited))
+        best = Paragraph(sentences=(quoted(dossier.claims[0]),))
+        answer, _ = self._ask(f"{key}/answer", ask, lambda: ((best,), None))
+        questions = tuple(Sentence(kind="label", text=question) for question in outline.open_questions)
+        return Report(id="", answer=answer, sections=tuple(sections), open_questions=questions)
+
+    def _section(
+        self, key: str, exhibits: Exhibits, outline: Outline, planned: OutlineSection, before: list[Section]
+    ) -> Section:
+        words = self._brief.words // (len(outline.sections) + 1)
+        values = {"outline": outline, "section": planned, "words": words, "written": _gist(before)}
+        shape = shapes.ProseWithTable if planned.table else shapes.Prose
+        output = 600 + 5 * words + 1500 * planned.table
+        ask = Ask("write", "writer", shape, exhibits.accept_prose, output, values, exhibits.of(planned.claims))
+        claims = [exhibits.dossier.by_id[name] for name in planned.claims[:6]]
+        paragraphs, table = self._ask(key, ask, lambda: (bullets(claims, exhibits.dossier), None))
+        return Section(heading=Sentence(kind="label", text=planned.heading), paragraphs=paragraphs, table=table)
+
+    def revise(self, key: str, dossier: Dossier, draft: Report, failures: dict[str, str]) -> Report:
+        exhibits = Exhibits(dossier)
+        failed = [placed for placed in draft.sentences() if placed.place in failures][:_FIXES_PER_CALL]
+
+        def accept(reply: shapes.Fixes, shown: int) -> dict[str, list[Sentence]]:
+            fixes = [(failed[fix.number - 1], fix.sentences[:3]) for fix in reply.fixes if 0 < fix.number <= shown]
+            return {placed.place: _replacement(placed, written, exhibits) for placed, written in fixes}
+
+        items = [(placed, failures[placed.place], exhibits.of(placed.sentence.claims)) for placed in failed]
+        replacements = self._ask(key, Ask("revise", "writer", shapes.Fixes, accept, 2000, {}, items), dict)
+        return draft.edited("", lambda placed: replacements.get(placed.place, [placed.sentence]))
+
+
+def _replacement(placed: Placed, written: list[shapes.Written], exhibits: Exhibits) -> list[Sentence]:
+    if placed.sentence.kind == "label":
+        return [Sentence(kind="label", text=text) for text in _lines((entry.text for entry in written), 1)]
+    return [sentence for entry in written for sentence in exhibits.sentences(entry, whole=bool(placed.subject))]
+
+
+def _gist(sections: Sequence[Section]) -> str:
+    """The end of what has been written, short enough for a small window."""
+    text = " ".join(s.text for section in sections for p in section.paragraphs for s in p.sentences)
+    return re.sub(r"^\S*\s", "… ", text[-2400:]) if len(text) > 2400 else text

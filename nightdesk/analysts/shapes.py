@@ -1,0 +1,94 @@
+"""The JSON that a language model is asked for. The prompts explain the fields."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+
+def _some(most: int, least: int = 0, **default: Any) -> Any:
+    """Bounds that a server can enforce while it samples. A longer list is cut, not refused."""
+    return Field(json_schema_extra={"maxItems": most, **({"minItems": least} if least else {})}, **default)
+
+
+class PlannedTask(BaseModel):
+    role: str
+    questions: list[str] = _some(4, 1)
+    out_of_scope: str = ""
+
+
+class Plan(BaseModel):
+    tasks: list[PlannedTask] = _some(8, 1)
+
+
+class Search(BaseModel):
+    text: str
+    question: int = 1
+    purpose: Literal["explore", "for", "against"] = "explore"
+
+
+class Searches(BaseModel):
+    queries: list[Search] = _some(8, 1)
+    links: list[str] = _some(4, default=[])
+
+
+class DrawnClaim(BaseModel):
+    passage: int | None = None
+    quote: str
+    statement: str
+    caveat: bool = False
+
+
+class Claims(BaseModel):
+    claims: list[DrawnClaim] = _some(20)
+
+
+class PlannedSection(BaseModel):
+    heading: str
+    purpose: str = ""
+    claims: list[str] = _some(30, 1)
+    table: bool = False
+
+
+class Analysis(BaseModel):
+    weighing: str = ""
+    position: str
+    sections: list[PlannedSection] = _some(12, 1)
+    open_questions: list[str] = _some(5, default=[])
+
+
+class Written(BaseModel):
+    kind: Literal["finding", "analysis"] = "finding"
+    text: str
+    claims: list[str] = _some(6, default=[])
+
+
+class WrittenParagraph(BaseModel):
+    sentences: list[Written] = _some(8, 1)
+    bullet: bool = False
+
+
+class WrittenRow(BaseModel):
+    label: str
+    cells: list[Written] = _some(6)
+
+
+class WrittenTable(BaseModel):
+    columns: list[str] = _some(7, 2)
+    rows: list[WrittenRow] = _some(15, 1)
+
+
+class Prose(BaseModel):
+    paragraphs: list[WrittenParagraph] = _some(12, 1)
+
+
+class ProseWithTable(Prose):
+    table: WrittenTable | None = None
+
+
+class Fix(BaseModel):
+    number: int
+    sentences: list[Written] = _some(3)
+
+
+class Fixes(BaseModel):
+    fixes: list[Fix] = _some(30)

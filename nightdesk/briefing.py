@@ -1,0 +1,199 @@
+"""Turn a request and the settings into a brief. Whatever can be wrong with either is found here."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast, get_args
+from urllib.parse import urlsplit
+
+from nightdesk import recipes
+from nightdesk.domain.brief import Brief, Budget, Casting, Filters, Model, Provider
+from nightdesk.domain.plan import DOCUMENTS
+from nightdesk.domain.recipe import Depth, Role, Tier
+from nightdesk.domain.words import clean
+from nightdesk.errors import InputError
+from nightdesk.models.providers import HOSTED, known_window, priced
+from nightdesk.settings import RoleSettings, Settings, base_url
+from nightdesk.sources.registry import CONNECTORS
+
+LENGTHS = {"short": 400, "medium": 900, "long": 2000}
+_DEFAULTS: dict[Depth, tuple[str, float, int]] = {  # length, dollars, tokens
+    "quick": ("short", 3, 1_000_000),
+    "standard": ("medium", 8, 3_000_000),
+    "deep": ("long", 20, 8_000_000),
+}
+_DESK_ROLES: dict[str, Tier] = {"planner": "standard", "analyst": "strong", "writer": "strong"}
+_LONGEST_QUESTION = 4000
+
+
+@dataclass(frozen=True)
+class Request:
+    question: str
+    depth: str = "standard"
+    recipe: str = recipes.DEFAULT
+    focus: list[str] = field(default_factory=list)
+    docs: list[Path] = field(default_factory=list)
+    web: bool = False
+    include_domains: list[str] = field(default_factory=list)
+    exclude_domains: list[str] = field(default_factory=list)
+    since: str | None = None
+    length: str | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    max_time: str = "3h"
+
+
+def make_brief(request: Request, settings: Settings) -> Brief:
+    question = clean(request.question)
+    if not any(character.isalnum() for character in question):
+        raise InputError('The question is empty. Ask one, as in: nightdesk run "How does X work?"')
+    if len(question) > _LONGEST_QUESTION:
+        raise InputError(f"The question is over {_LONGEST_QUESTION:,} characters. Give long material as --docs.")
+    if request.depth.lower() not in get_args(Depth):
+        raise InputError(f"--depth {request.depth}: choose quick, standard or deep.")
+    depth = cast(Depth, request.depth.lower())
+    recipe, known = recipes.load_recipe(request.recipe), recipes.load_roles()
+    focus = tuple(dict.fromkeys(name.strip().lower() for name in request.focus if name.strip()))
+    for origin, names in (("--focus", focus), (f"Recipe {recipe.name}", recipe.roles)):
+        if unknown := [name for name in names if name not in known.keys() - {DOCUMENTS}]:
+            choices = ", ".join(name for name in known if name != DOCUMENTS)
+            raise InputError(f"{origin}: there is no role {unknown[0]!r}. Choose from {choices}.")
+    casting = _cast(settings, known)
+    roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS)}
+    casting = {name: entry for name, entry in casting.items() if name in roles or name in _DESK_ROLES}
+    return Brief(
+        question=question,
+        depth=depth,
+        words=_words(request.length or _DEFAULTS[depth][0]),
+        focus=focus,
+        connectors=connectors(settings) if request.web or not request.docs else {},
+        filters=_filters(request),
+        allow_private_hosts=settings.allow_private_hosts,
+        user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
+        budget=_budget(request, settings, depth, [model for entry in casting.values() for model in entry.models]),
+        cast=casting,
+        ranker=local_model(settings.ranker),
+        checker=local_model(settings.checker),
+        recipe=recipe,
+        roles=roles,
+        timeouts=settings.timeouts,
+        limits=settings.limits,
+    )
+
+
+def local_model(name: str) -> str:
+    folder = Path(name).expanduser()
+    if not folder.is_dir() and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        raise InputError(f"The local model {name} is neither a folder nor an owner/name on the model hub.")
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def connectors(settings: Settings) -> dict[str, str]:
+    """With a SearXNG of their own, users don't expect their queries to go elsewhere too."""
+    names = settings.sources or (("searxng",) if "searxng" in settings.urls else ("ddgs", "wikipedia"))
+    for origin, given in (("NIGHTDESK_SOURCES", names), ("urls", settings.urls)):
+        if unknown := [name for name in given if name not in CONNECTORS]:
+            raise InputError(f"{origin}: there is no connector {unknown[0]!r}. Choose from {', '.join(CONNECTORS)}.")
+    urls = {name: settings.urls.get(name) or CONNECTORS[name].url or "" for name in names}
+    if missing := [name for name, url in urls.items() if not url]:
+        raise InputError(f"The {missing[0]} connector needs its address: set {missing[0].upper()}_URL.")
+    return urls
+
+
+def _words(length: str) -> int:
+    words = int(length) if length.isdecimal() else LENGTHS.get(length.lower(), 0)
+    if not 50 <= words <= 20_000:
+        raise InputError(f"--length {length}: give short, medium, long, or 50 to 20000 words.")
+    return words
+
+
+def _domain(text: str) -> str:
+    try:
+        host = urlsplit(text.strip() if "//" in text else f"//{text.strip()}").hostname or ""
+    except ValueError:
+        host = ""
+    if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", host := host.removeprefix("*").strip(".").removeprefix("www.")):
+        raise InputError(f"{text!r} is not a domain such as example.org.")
+    return host
+
+
+def _filters(request: Request) -> Filters:
+    try:
+        since = date.fromisoformat(f"{request.since}-01-01"[:10]) if request.since else None
+    except ValueError:
+        raise InputError(f"--since {request.since}: give a date such as 2025-03-31, 2025-03 or 2025.") from None
+    return Filters(
+        include_domains=tuple(map(_domain, request.include_domains)),
+        exclude_domains=tuple(map(_domain, request.exclude_domains)),
+        since=since,
+    )
+
+
+def _seconds(text: str) -> float:
+    part = r"(\d+(?:\.\d+)?) ?([dhms]) ?"
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+    seconds = sum(float(amount) * units[unit] for amount, unit in re.findall(part, text.lower()))
+    if not re.fullmatch(f"(?:{part})+", text.lower()) or not seconds:
+        raise InputError(f"--max-time {text}: give a duration such as 90s, 45m or 3h.")
+    return float(seconds)
+
+
+def _budget(request: Request, settings: Settings, depth: Depth, models: list[Model]) -> Budget:
+    for flag, value in (("--max-cost", request.max_cost), ("--max-tokens", request.max_tokens)):
+        if value is not None and not 0 < value < float("inf"):
+            raise InputError(f"{flag} {value}: give a number above zero.")
+    cost, tokens = request.max_cost or settings.max_cost, request.max_tokens or settings.max_tokens
+    unpriced = [model for model in set(models) if priced(model, 1, 1).cost_usd is None]
+    if cost and unpriced:
+        raise InputError(f"The price of {unpriced[0]} is unknown, so a cost cap cannot hold. Use --max-tokens.")
+    _, default_cost, default_tokens = _DEFAULTS[depth]
+    return Budget(
+        cost_usd=cost or (default_cost if len(unpriced) < len(set(models)) else None),
+        tokens=tokens or (default_tokens if unpriced else None),
+        seconds=_seconds(request.max_time),
+    )
+
+
+def _model(text: str, tier: Tier, settings: Settings) -> Model:
+    """With a server set, the main model is always the name there, even one with a colon in it."""
+    prefix, colon, name = text.strip().partition(":")
+    provider = cast(Provider, prefix.lower())
+    if settings.model_url and (text == settings.model or provider not in HOSTED):
+        return Model(provider="server", name=text, url=settings.model_url, window=settings.model_window or 8192)
+    if provider not in HOSTED or (colon and not name):
+        raise InputError(
+            f"The model {text!r} is not provider:name with one of {', '.join(HOSTED)}. "
+            "For any other server, set NIGHTDESK_MODEL_URL too."
+        )
+    hosted = HOSTED[provider]
+    name = name or hosted.tiers[tier]
+    try:
+        url = base_url(settings.environment.get(hosted.url_setting, hosted.url))
+    except ValueError as error:
+        raise InputError(f"{hosted.url_setting}: {error}.") from None
+    window = settings.model_window or known_window(provider, name) or 128_000
+    return Model(provider=provider, name=name, url=url, window=window)
+
+
+def _cast(settings: Settings, roles: dict[str, Role]) -> dict[str, Casting]:
+    tiers = _DESK_ROLES | {name: role.tier for name, role in roles.items()}
+    if unknown := [name for name in settings.roles if name not in tiers]:
+        raise InputError(f"roles: there is no role {unknown[0]!r}. Choose from {', '.join(tiers)}.")
+    if settings.model.lower() == "none":
+        if settings.model_url and "model" not in settings.model_fields_set:
+            raise InputError("NIGHTDESK_MODEL_URL is set, so set NIGHTDESK_MODEL to the model's name there.")
+        return {}
+
+    def resolve(choice: str, usual: Tier) -> Model:
+        tier = cast(Tier, choice) if choice in get_args(Tier) else None
+        return _model(settings.tiers.get(tier, settings.model) if tier else choice, tier or usual, settings)
+
+    casting = {}
+    for name, tier in tiers.items():
+        own = settings.roles.get(name, RoleSettings())
+        choices = filter(None, (own.model or tier, own.fallback or settings.fallback_model))
+        models = dict.fromkeys(resolve(choice, tier) for choice in choices)
+        casting[name] = Casting(models=tuple(models), temperature=own.temperature)
+    return casting

@@ -1,0 +1,1 @@
+"""The grounding path: claims and sentences checked against their evidence."""

@@ -1,0 +1,67 @@
+"""Whether evidence supports a statement: code first, then the local entailment model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from nightdesk.domain.claim import Evidence, Outcome
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.figures import invention
+from nightdesk.domain.words import coverage, is_english
+
+Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]
+
+ENTAILED = 0.6
+_LONGEST = 700  # characters; the model would read only the start of a longer statement
+_LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    by: str = "code"
+    reason: str = ""
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Checker:
+    name: str
+    entailment: Entailment
+    question: str
+
+    def judge(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: str = "") -> Verdict:
+        """`subject` says what a table's cell is about."""
+        if not evidence:
+            return Verdict("failed", reason="cites no claim")
+        if len(text) > _LONGEST:
+            return Verdict("failed", reason="is too long to check")
+        if reason := invention(text, citable(evidence, dossier), self.labels(evidence, dossier)):
+            return Verdict("failed", reason=reason)
+        if not (is_english(text) and all(is_english(entry.quote) for entry in evidence)):
+            return Verdict("not_run", self.name, "is in a language that the checker doesn't know")
+        premises = [_premise(entry, dossier) for entry in evidence]
+        together = " ".join(premises)
+        if coverage(text, together) < _LEAST_SHARED:
+            return Verdict("failed", reason="has too little in common with its evidence")
+        hypothesis = f"{subject}: {text}" if subject else text
+        score = 0.0
+        for premise in dict.fromkeys([together, *premises]):
+            if (score := max(score, self.entailment([(premise, hypothesis)])[0])) >= ENTAILED:
+                return Verdict("passed", self.name, score=score)
+        return Verdict("failed", self.name, "does not follow from its evidence", score)
+
+    def labels(self, evidence: Sequence[Evidence], dossier: Dossier) -> str:
+        return "\n".join([self.question, *map(dossier.context, evidence)])
+
+
+def citable(evidence: Sequence[Evidence], dossier: Dossier) -> str:
+    """Where a sentence's figures may come from: its quotes, and the years of their sources."""
+    years = [str(published.year) for entry in evidence if (published := dossier.source(entry).published_at)]
+    return "\n".join([*(entry.quote for entry in evidence), *years])
+
+
+def _premise(evidence: Evidence, dossier: Dossier) -> str:
+    """A quote often leaves its subject to the title or the heading."""
+    published = dossier.source(evidence).published_at
+    when = f" ({published.year})" if published else ""
+    return f"{dossier.context(evidence).replace(' › ', ', ')}{when} states: {evidence.quote}"

@@ -1,0 +1,83 @@
+"""What `doctor` looks at. Each part says whether it is fit to run, and if not, what to do."""
+
+from collections.abc import Callable
+from typing import Any
+
+from nightdesk.briefing import Request, connectors, local_model, make_brief
+from nightdesk.client import Client
+from nightdesk.errors import InputError, NightdeskError
+from nightdesk.models.download import model_folder
+from nightdesk.models.providers import HOSTED, find_key, key_name
+from nightdesk.stack import binary, state
+from nightdesk.stack.connection import target
+
+Part = dict[str, Any]
+
+
+def _ledger(client: Client) -> Part:
+    return {"detail": f"{client.ledger.database.engine.url!r}", "id": client.ledger.id}
+
+
+def _process(client: Client, name: str) -> Part:
+    """A stack that is down is no fault: the next run starts it."""
+    settings = client.settings
+    found = state.read(settings.home)
+    process = found and state.process(settings.home, getattr(found, name))
+    if found and process:
+        ui = {"address": found.address, "ui": f"http://127.0.0.1:{found.ui_port}"} if name == "server" else {}
+        return {"pid": process.pid, "detail": ", ".join([f"pid {process.pid}", *ui.values()]), **ui}
+    if found and state.process(settings.home, found.supervisor):
+        return {"ok": False, "pid": None, "detail": f"restarting; see {settings.home / 'logs' / f'{name}.log'}"}
+    download = name == "server" and not binary.find(settings.cache)
+    return {"pid": None, "detail": f"not running; a run {'downloads and ' * download}starts it"}
+
+
+def _server(client: Client) -> Part:
+    if client.settings.embedded:
+        return _process(client, "server")
+    client.executions.has_worker()
+    return {"pid": None, "detail": target(client.settings)["target_host"]}
+
+
+def _worker(client: Client) -> Part:
+    if client.settings.embedded:
+        return _process(client, "worker")
+    polling = client.executions.has_worker()
+    return {"ok": polling, "pid": None, "detail": "polling" if polling else "none; `nightdesk worker` starts one"}
+
+
+def _model(client: Client) -> Part:
+    settings = client.settings
+    models = make_brief(Request("doctor", docs=[settings.home]), settings).models
+    for model in models:
+        if settings.embedded and model.provider in HOSTED and not find_key(model.provider, settings.environment):
+            raise InputError(f"{model} needs a key: set {key_name(model.provider)}.")
+    return {"detail": ", ".join(map(str, models)) or "none, so reports are extractive"}
+
+
+def _local(client: Client, name: str) -> Part:
+    cached = model_folder(local_model(name), client.settings.cache).exists()
+    return {"cached": cached, "detail": f"{name}, {'cached' if cached else 'downloaded when first needed'}"}
+
+
+def examine(client: Client) -> dict[str, Any]:
+    settings = client.settings
+    parts: dict[str, Callable[[Client], Part]] = {
+        "home": lambda _: {"detail": str(settings.home)},
+        "ledger": _ledger,
+        "server": _server,
+        "worker": _worker,
+        "model": _model,
+        "ranker": lambda _: _local(client, settings.ranker),
+        "checker": lambda _: _local(client, settings.checker),
+        "connectors": lambda _: {"detail": ", ".join(f"{n} ({url})" for n, url in connectors(settings).items())},
+    }
+    if settings.embedded:
+        parts["supervisor"] = lambda _: _process(client, "supervisor")
+    found: dict[str, Part] = {}
+    for name, look in parts.items():
+        try:
+            found[name] = {"ok": True} | look(client)
+        except NightdeskError as error:
+            found[name] = {"ok": False, "detail": str(error)}
+    return {"ok": all(part["ok"] for part in found.values()), "embedded": settings.embedded, **found}

@@ -1,0 +1,140 @@
+"""What a person sees while a run works: a live table on a terminal, and plain lines anywhere else."""
+
+import sys
+from collections.abc import Iterator
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.markdown import Markdown
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from rich.text import Text
+
+from nightdesk.domain.brief import Brief
+from nightdesk.domain.run import Usage
+from nightdesk.reports.method import counted
+from nightdesk.reports.status import RunStatus, SpecialistStatus
+
+_DOING = {
+    "choose": "choosing searches",
+    "search": "searching",
+    "fetch": "fetching",
+    "rank": "ranking",
+    "draw": "drawing claims",
+    "ground": "checking claims",
+}
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class Reading:
+    """Progress through the documents that are new or changed."""
+
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+        self._said = -1
+
+    def __call__(self, done: int, total: int) -> None:
+        if not sys.stderr.isatty():
+            if (quarter := 4 * done // total) > self._said:
+                self._said = quarter
+                say(f"Reading documents: {done} of {total}")
+            return
+        if self._bar is None:
+            self._bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
+            self._bar.add_task("Reading documents", total=total)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=done)
+        if done == total:
+            self._bar.stop()
+
+
+def _spend(usage: Usage) -> str:
+    if not usage.model_calls:
+        return "no model calls, $0"
+    cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    estimated = f" ({usage.estimated_calls} estimated)" if usage.estimated_calls else ""
+    return f"{counted(usage.model_calls, 'model call')}{estimated}, {usage.tokens:,} tokens, {cost}"
+
+
+def _doing(specialist: SpecialistStatus) -> str:
+    if specialist.state == "working":
+        return _DOING.get(specialist.doing, specialist.doing or "starting")
+    return {"met": "floors met", "short": "below a floor"}.get(specialist.state, specialist.state)
+
+
+def _floors(specialist: SpecialistStatus) -> dict[str, str]:
+    return {name: f"{have}/{getattr(specialist.floor, name)}" for name, have in specialist.have}
+
+
+def _view(status: RunStatus) -> Group:
+    table = Table("specialist", "words", "sources", "quotes", "pairs", "", box=None, pad_edge=False)
+    for specialist in status.specialists:
+        table.add_row(specialist.name, *_floors(specialist).values(), Text(_doing(specialist)))
+    phase = f" ({status.phase})" if status.phase else ""
+    lines = [Text(f"{status.status}{phase} · {_spend(status.usage)}", style="bold")]
+    lines += [Text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
+    return Group(*lines, *([table] if status.specialists else []))
+
+
+def _lines(status: RunStatus) -> Iterator[str]:
+    if status.phase:
+        yield f"Phase: {status.phase}"
+    if status.waiting:
+        yield f"Waiting for {status.waiting}"
+    for specialist in status.specialists:
+        if specialist.doing.startswith("indexing"):
+            yield f"{specialist.name}: {specialist.doing}"
+        elif specialist.have.pairs or specialist.state != "working":
+            floors = ", ".join(f"{count} {name}" for name, count in _floors(specialist).items())
+            yield f"{specialist.name}: {floors}" + ("" if specialist.state == "working" else f"; {_doing(specialist)}")
+    if status.usage.model_calls and not status.usage.estimated_calls:
+        yield f"Spend: {_spend(status.usage)}"
+
+
+def watch(statuses: Iterator[RunStatus]) -> RunStatus:
+    """Show the statuses as they come, and give the last."""
+    status = next(statuses)
+    if status.status != "running":
+        return status
+    if sys.stderr.isatty():
+        with Live(_view(status), console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as live:
+            for status in statuses:
+                live.update(_view(status), refresh=True)
+        return status
+    shown: set[str] = set()
+    for status in statuses:
+        lines = list(_lines(status))
+        for line in lines:
+            if line not in shown:
+                say(line)
+        shown = set(lines)
+    return status
+
+
+def say_started(run_id: str, brief: Brief) -> None:
+    budget = brief.budget
+    caps = [f"${budget.cost_usd:g}"] if budget.cost_usd else []
+    caps += [f"{budget.tokens:,} tokens"] if budget.tokens else []
+    how = f"{', '.join(map(str, brief.models))}, capped at {' and '.join(caps)}" if brief.cast else "no language model"
+    say(f"Run {run_id}: {brief.depth} depth, {how}.")
+
+
+def say_outcome(status: RunStatus) -> None:
+    say(f"Run {status.id} is {status.status} ({_spend(status.usage)}). {status.reason}".strip())
+    say(f"Report: {status.report_path}" if status.report_path else f"Notes: {status.folder}")
+
+
+def print_report(markdown: str) -> None:
+    Console(width=min(Console().width, 110)).print(Markdown(markdown)) if sys.stdout.isatty() else print(
+        markdown, end=""
+    )
+
+
+def print_status(status: RunStatus) -> None:
+    print(f"Run {status.id}: {status.question}")
+    Console().print(_view(status))
+    for line in filter(None, (status.reason, f"Report: {status.report_path}" if status.report_path else "")):
+        print(line)

@@ -1,0 +1,1 @@
+"""Readers that turn files and pages into snapshots."""

@@ -1,0 +1,65 @@
+"""Bytes of a known format to a snapshot."""
+
+from contextlib import suppress
+from typing import Literal
+
+from nightdesk.documents import html, markdown, pdf, plain, rst, word
+from nightdesk.documents.builder import Builder
+from nightdesk.domain.source import Snapshot
+from nightdesk.errors import Unreadable
+from nightdesk.files import decode
+
+Format = Literal["text", "markdown", "rst", "html", "pdf", "docx"]
+
+# Raise this when a reader's output changes, and stored files are read again.
+VERSION = 1
+
+BY_SUFFIX: dict[str, Format] = {
+    ".txt": "text",
+    ".text": "text",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".rst": "rst",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".pdf": "pdf",
+    ".docx": "docx",
+}
+BY_MEDIA_TYPE: dict[str, Format] = {
+    "text/plain": "text",
+    "text/markdown": "markdown",
+    "text/x-rst": "rst",
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "application/pdf": "pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+}
+
+
+def _text(data: bytes, charset: str | None) -> str:
+    if charset:
+        with suppress(LookupError, ValueError):  # servers often declare the wrong one
+            return data.decode(charset).lstrip("\ufeff").replace("\r\n", "\n")
+    return decode(data)
+
+
+def extract(data: bytes, kind: Format, *, charset: str | None = None, url: str | None = None) -> Snapshot:
+    """Raises `Unreadable`, with the cause."""
+    if not data.strip():
+        raise Unreadable("it is empty")
+    builder = Builder(f"{kind}/{VERSION}")
+    try:
+        if kind == "pdf":
+            pdf.read(data, builder)
+        elif kind == "docx":
+            word.read(data, builder)
+        elif kind == "html":
+            html.read(_text(data, charset), builder, url)
+        else:
+            {"text": plain, "markdown": markdown, "rst": rst}[kind].read(_text(data, charset), builder)
+    except Unreadable:
+        raise
+    except Exception as error:  # parsers fail in many ways on hostile input, and one file must not end a run
+        raise Unreadable(f"the {kind} reader failed on it ({type(error).__name__}: {error})") from error
+    return builder.snapshot("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")

@@ -1,0 +1,74 @@
+"""The main text of an HTML page."""
+
+import re
+from datetime import date
+from typing import Any
+
+from lxml import etree
+from lxml import html as lxml_html
+
+from nightdesk.documents.builder import Builder
+
+_HIDDEN = (
+    "//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(self::body or self::html)]"
+    " | //sup[contains(@class, 'reference')] | //*[contains(@class, 'mw-editsection')]"
+    " | //a[contains(@class, 'headerlink')]"
+)
+_BLOCKS = ("p", "list", "table", "head", "quote", "div")
+
+
+def visible_text(fragment: str) -> str:
+    try:
+        tree = lxml_html.fragment_fromstring(fragment, create_parent=True)
+    except (etree.LxmlError, ValueError, AssertionError):
+        return ""
+    etree.strip_elements(tree, "script", "style", with_tail=False)
+    return str(tree.text_content())
+
+
+def read(text: str, builder: Builder, url: str | None = None) -> None:
+    import trafilatura  # slow to import, and most folders hold no HTML
+
+    text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)
+    page: Any = trafilatura.bare_extraction(
+        text if "<html" in text[:5000].lower() else f"<html><body>{text}</body></html>",
+        url=url,
+        fast=True,
+        with_metadata=True,
+        include_comments=False,
+        include_links=True,
+        prune_xpath=_HIDDEN,
+        # The extensive search takes any date in the text for the page's own.
+        date_extraction_params={"extensive_search": False, "original_date": True},
+    )
+    if page is not None:
+        builder.title = page.title or ""
+        builder.published = date.fromisoformat(page.date) if page.date else None
+        _walk(page.body, builder)
+
+
+def _text(node: Any) -> str:
+    def part(child: Any) -> str:
+        inner = "" if child.tag == "del" else _text(child)
+        return (f" {inner} " if child.tag in (*_BLOCKS, "lb", "item") else inner) + (child.tail or "")
+
+    return str(node.text or "") + "".join(map(part, node))
+
+
+def _walk(parent: Any, builder: Builder) -> None:
+    for node in parent:
+        links = [(_text(ref), ref.get("target", "")) for ref in node.iter("ref")]
+        if node.tag == "head":
+            level = node.get("rend", "")[1:]
+            builder.heading(int(level) if level.isdigit() else 2, _text(node))
+        elif node.tag == "table":
+            rows = list(node.iter("row"))
+            has_header = bool(rows) and len(rows[0]) > 1 and all(cell.get("role") == "head" for cell in rows[0])
+            builder.table([([_text(cell) for cell in row], None) for row in rows], has_header=has_header)
+        elif node.tag == "code":
+            builder.add("code", _text(node))
+        elif node.tag in ("list", "div") and not (node.text or "").strip():
+            _walk(node, builder)
+        else:
+            builder.add("item" if node.tag == "item" else "paragraph", _text(node), links=links)
+        builder.add("paragraph", node.tail or "")

@@ -1,0 +1,133 @@
+"""Snapshot the files given as `--docs`, parsing only those that have changed."""
+
+import hashlib
+import itertools
+import multiprocessing
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from nightdesk.documents.formats import BY_SUFFIX, VERSION, extract
+from nightdesk.domain.base import digest
+from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.words import clean
+from nightdesk.errors import InputError, Unreadable
+from nightdesk.store.snapshots import About, Snapshots, about
+
+_LARGEST_FILE = 500_000_000
+_WORTH_PROCESSES = 1_500_000  # bytes; below this, starting them takes longer than the parsing
+_BATCH = 25
+_SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
+_OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".epub", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".csv"}
+_UNSUPPORTED = "only Markdown, text, reStructuredText, HTML, PDF and DOCX files are read"
+
+
+@dataclass(frozen=True)
+class Intake:
+    sources: list[Source]
+    unreadable: list[str]  # "path: cause"
+
+
+def _walk(folder: Path, skip: Path) -> Iterator[Path]:
+    def unlistable(error: OSError) -> None:
+        raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+    for parent, folders, names in os.walk(folder, onerror=unlistable):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and name not in _SKIPPED_FOLDERS and Path(parent, name) != skip
+        )
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
+        yield from (path for path in paths if path.suffix.lower() in BY_SUFFIX.keys() | _OTHER_DOCUMENTS)
+
+
+def find_files(paths: Sequence[Path], home: Path) -> list[Path]:
+    """The files under `paths`. Our own reports, under `home`, are not evidence."""
+    found: list[Path] = []
+    for given in paths:
+        path = Path(os.path.realpath(given.expanduser()))
+        if not path.exists():
+            raise InputError(f"--docs {given}: there is no such file or folder.")
+        files = list(_walk(path, home.resolve() / "runs")) if path.is_dir() else [path]
+        if not any(file.suffix.lower() in BY_SUFFIX for file in files):
+            raise InputError(f"--docs {given}: there is nothing to read; {_UNSUPPORTED}.")
+        found += files
+    return list(dict.fromkeys(found))
+
+
+def _load(path: Path) -> tuple[bytes, str]:
+    """The file's bytes and their fingerprint."""
+    if path.suffix.lower() not in BY_SUFFIX:
+        raise Unreadable(_UNSUPPORTED)
+    try:
+        if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
+            raise Unreadable("it is not a regular file of at most 500 MB")
+        data = path.read_bytes()
+    except OSError as error:
+        raise Unreadable(error.strerror) from None
+    return data, f"{BY_SUFFIX[path.suffix.lower()]}/{VERSION}/{hashlib.sha256(data).hexdigest()}"
+
+
+def _parse(path: Path) -> tuple[Snapshot, str] | str:
+    """The snapshot and the fingerprint of what was really parsed, or why there is none."""
+    try:
+        data, fingerprint = _load(path)
+        snapshot = extract(data, BY_SUFFIX[path.suffix.lower()])
+    except Unreadable as error:
+        return str(error)
+    _ = snapshot.id  # hashed here, in parallel
+    return snapshot, fingerprint
+
+
+def _source(path: Path, snapshot: About) -> Source:
+    return Source(
+        id=digest(path.as_uri(), snapshot.id),
+        snapshot=snapshot.id,
+        url=path.as_uri(),
+        title=snapshot.title or clean(path.name),
+        retrieved_at=datetime.now(UTC),
+        published_at=snapshot.published,
+        standing=snapshot.standing,
+        origin=path.as_uri(),
+        private=True,
+    )
+
+
+def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, int], None]) -> Intake:
+    fingerprints: dict[Path, str] = {}
+    causes: dict[Path, str] = {}
+    for path in files:
+        try:
+            fingerprints[path] = _load(path)[1]
+        except Unreadable as error:
+            causes[path] = str(error)
+    known = store.of_files(fingerprints.values())
+    read = {path: known[mark] for path, mark in fingerprints.items() if mark in known}
+    changed = [path for path in fingerprints if path not in read]
+    with ExitStack() as stack:
+        results: Iterator[tuple[Snapshot, str] | str] = map(_parse, changed)
+        if len(changed) > 3 and sum(path.stat().st_size for path in changed) > _WORTH_PROCESSES:
+            pool = ProcessPoolExecutor(min(8, os.cpu_count() or 1), multiprocessing.get_context("spawn"))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = pool.map(_parse, changed, chunksize=4)
+        pending = zip(changed, results, strict=True)
+        for done in range(0, len(changed), _BATCH):
+            progress(done, len(changed))
+            batch = dict(itertools.islice(pending, _BATCH))
+            parsed = {path: result for path, result in batch.items() if not isinstance(result, str)}
+            store.add(parsed.values())
+            read |= {path: about(snapshot) for path, (snapshot, _) in parsed.items()}
+            causes |= {path: result for path, result in batch.items() if isinstance(result, str)}
+    if changed:
+        progress(len(changed), len(changed))
+    unreadable = [clean(f"{path}: {cause}") for path, cause in sorted(causes.items())]
+    if not read:
+        raise InputError(f"No document could be read. {unreadable[0]}.")
+    # Copies of one file are one source.
+    first_copies = {read[path].id: path for path in reversed(files) if path in read}
+    return Intake([_source(path, read[path]) for path in sorted(first_copies.values())], unreadable)

@@ -1,0 +1,105 @@
+"""The brief: what was asked, with every setting that is not secret. Frozen when the run starts."""
+
+import hashlib
+from datetime import date
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.recipe import Depth, Recipe, Role
+
+Provider = Literal["anthropic", "openai", "google", "server"]
+
+
+class Budget(Frozen):
+    cost_usd: PositiveFloat | None = None
+    tokens: PositiveInt | None = None
+    seconds: PositiveFloat = 3 * 3600
+
+
+class Model(Frozen):
+    provider: Provider
+    name: str
+    url: str | None = None
+    window: int
+
+    def __str__(self) -> str:
+        return self.name if self.provider == "server" else f"{self.provider}:{self.name}"
+
+
+class Casting(Frozen):
+    """The model that plays a role, followed by its fallback."""
+
+    models: tuple[Model, ...]
+    temperature: float | None = None
+
+
+class Filters(Frozen):
+    include_domains: tuple[str, ...] = ()
+    exclude_domains: tuple[str, ...] = ()
+    since: date | None = None
+
+    def allows_url(self, url: str) -> bool:
+        host = (urlsplit(url).hostname or "").rstrip(".")
+
+        def within(domains: tuple[str, ...]) -> bool:
+            return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+        return not within(self.exclude_domains) and (not self.include_domains or within(self.include_domains))
+
+    def allows_date(self, published: date | None) -> bool:
+        """Undated sources pass: most pages carry no date."""
+        return self.since is None or published is None or published >= self.since
+
+
+class Timeouts(Frozen):
+    """In seconds."""
+
+    ledger: PositiveFloat = Field(120, description="An activity that only reads and writes the ledger.")
+    search: PositiveFloat = Field(300, description="The searches of one round.")
+    fetch: PositiveFloat = Field(600, description="The pages of one round.")
+    model: PositiveFloat = Field(3600, description="A judgement step, with its repairs.")
+    inference: PositiveFloat = Field(1800, description="Indexing, ranking or checking with a local model.")
+    search_request: PositiveFloat = Field(20, description="One search, to its last byte.")
+    page_request: PositiveFloat = Field(30, description="One page, to its last byte.")
+    model_request: PositiveFloat = Field(600, description="One model call, to its last byte.")
+    heartbeat: PositiveFloat = Field(4, description="Silence after which a worker is taken for dead.")
+    retry: PositiveFloat = Field(1, description="The first wait after an error. It doubles each time.")
+
+
+class Limits(Frozen):
+    attempts: PositiveInt = Field(3, description="Errors allowed for one call or step.")
+    history_events: PositiveInt = Field(1000, description="History length at which a run continues as new.")
+    page_bytes: PositiveInt = Field(20_000_000, description="The largest page, unpacked.")
+    host_interval: float = Field(0.5, ge=0, description="Seconds between requests to one public host.")
+
+
+class Brief(Frozen):
+    question: str
+    depth: Depth
+    words: int
+    focus: tuple[str, ...] = ()
+    documents: int = 0
+    unreadable: tuple[str, ...] = ()
+    connectors: dict[str, str] = Field(default_factory=dict, description="Name to base URL. Empty: no web.")
+    filters: Filters = Filters()
+    allow_private_hosts: bool = False
+    user_agent: str
+    budget: Budget = Budget()
+    cast: dict[str, Casting] = Field(default_factory=dict, description="By role. Empty: extractive.")
+    ranker: str
+    checker: str
+    recipe: Recipe
+    roles: dict[str, Role]
+    timeouts: Timeouts = Timeouts()
+    limits: Limits = Limits()
+
+    @property
+    def models(self) -> list[Model]:
+        return list(dict.fromkeys(model for casting in self.cast.values() for model in casting.models))
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()

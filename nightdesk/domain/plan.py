@@ -1,0 +1,91 @@
+"""The plan: tasks, and the record of what each specialist did."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import Field
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.recipe import Kind, Recipe
+from nightdesk.domain.words import overlap
+
+Purpose = Literal["explore", "for", "against"]
+DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
+
+
+class Assignment(Frozen):
+    role: str
+    questions: tuple[str, ...]
+    out_of_scope: str = ""
+    private: bool = False
+
+
+class Task(Frozen):
+    id: str
+    step: str
+    kind: Kind
+    version: int = 1  # of the plan, which grows whenever tasks are added
+    depends_on: tuple[str, ...] = ()
+    assignment: Assignment | None = None
+    specialist: str = ""  # a respawned task keeps this, and with it all that was found
+    lacks: str = ""
+
+
+class TaskState(Frozen):
+    task: Task
+    status: Literal["pending", "done", "failed"] = "pending"
+    error: str = ""
+    doing: str = ""
+    waiting: str = ""
+
+
+class Lead(Frozen):
+    """A search that a specialist wants, for one of its questions."""
+
+    text: str
+    question: int = 0
+    purpose: Purpose = "explore"
+
+
+class Query(Frozen):
+    id: str
+    task: str
+    specialist: str
+    text: str
+    connector: str
+    purpose: Purpose
+    hits: int = 0
+    error: str = ""
+
+
+class Round(Frozen):
+    id: str
+    task: str
+    specialist: str
+    pairs: int = 0
+    tried: tuple[str, ...] = ()  # URLs
+    fetched: tuple[str, ...] = ()  # source ids
+    ranked: tuple[str, ...] = ()  # passage keys
+    read: tuple[str, ...] = ()  # source ids
+    best: dict[int, float] = Field(default_factory=dict)  # the top passage score for each question
+    links: dict[str, str] = Field(default_factory=dict)  # URL to anchor text, from relevant passages
+    inaccessible: dict[str, str] = Field(default_factory=dict)  # URL to cause
+    fault: str = ""
+    stalled: bool = False  # it found nothing new
+    exhausted: bool = False  # and not for want of working searches
+    over_budget: str = ""
+
+
+def first_tasks(recipe: Recipe) -> list[Task]:
+    """One task for each step. The plan step adds the research tasks."""
+    return [Task(id=step.id, step=step.id, kind=step.kind) for step in recipe.steps if step.kind != "research"]
+
+
+def without_repeats(assignments: Iterable[Assignment]) -> list[Assignment]:
+    """Drop an assignment whose role, material and questions repeat an earlier one."""
+    kept: list[Assignment] = []
+    for new in assignments:
+        earlier = [q for old in kept if (old.role, old.private) == (new.role, new.private) for q in old.questions]
+        if any(all(overlap(question, old) < 0.9 for old in earlier) for question in new.questions):
+            kept.append(new)
+    return kept

@@ -1,0 +1,131 @@
+"""A report as a tree of typed sentences. Views render it; checks walk it."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.claim import Claim
+
+# finding: entailed by its evidence. analysis: our reasoning from cited premises. quote: the evidence itself.
+# label: a heading or an open question. method: written by code.
+SentenceKind = Literal["finding", "analysis", "quote", "label", "method"]
+
+
+class Sentence(Frozen):
+    kind: SentenceKind
+    text: str
+    claims: tuple[str, ...] = ()
+
+
+def quoted(claim: Claim) -> Sentence:
+    """A checked claim, as a sentence of a report."""
+    return Sentence(kind="quote" if claim.method == "quote" else "finding", text=claim.text, claims=(claim.id,))
+
+
+class Paragraph(Frozen):
+    sentences: tuple[Sentence, ...]
+    bullet: bool = False
+
+
+class Table(Frozen):
+    columns: tuple[Sentence, ...]
+    rows: tuple[tuple[Sentence, ...], ...]  # the first cell labels the row
+
+
+class Section(Frozen):
+    heading: Sentence
+    paragraphs: tuple[Paragraph, ...] = ()
+    table: Table | None = None
+
+
+class OutlineSection(Frozen):
+    heading: str
+    purpose: str = ""
+    claims: tuple[str, ...]
+    table: bool = False
+
+
+class Outline(Frozen):
+    """What the analysis hands to the writer. Only its checked headings and questions are published."""
+
+    position: str = ""
+    sections: tuple[OutlineSection, ...]
+    open_questions: tuple[str, ...] = ()
+    quoted: bool = False  # made by code, for a brief of quotations
+
+
+class Placed(NamedTuple):
+    place: str
+    sentence: Sentence
+    subject: str = ""  # for a cell: the labels of its row and column
+
+
+Edit = Callable[[Placed], list[Sentence]]
+PUBLISHED_ID = "published.report"  # drafts have the ids of the tasks that wrote them
+BLANK = Sentence(kind="method", text="")
+
+
+class Report(Frozen):
+    id: str
+    answer: tuple[Paragraph, ...]
+    sections: tuple[Section, ...]
+    open_questions: tuple[Sentence, ...] = ()
+    shortfalls: tuple[str, ...] = ()
+    method: tuple[str, ...] = ()
+
+    def sentences(self) -> Iterator[Placed]:
+        found: list[Placed] = []
+
+        def note(placed: Placed) -> list[Sentence]:
+            found.append(placed)
+            return [placed.sentence]
+
+        self.edited(self.id, note)
+        return iter(found)
+
+    def edited(self, new_id: str, edit: Edit) -> "Report":
+        """A copy with each sentence replaced by what `edit` returns, and emptied parts dropped."""
+        answer = _paragraphs("answer", self.answer, edit)
+        sections = [_section(f"s{n}", section, edit) for n, section in enumerate(self.sections)]
+        questions = [new for n, old in enumerate(self.open_questions) for new in edit(Placed(f"open.{n}", old))]
+        return self.model_copy(
+            update={
+                "id": new_id,
+                "answer": answer,
+                "sections": tuple(section for section in sections if section.paragraphs or section.table),
+                "open_questions": tuple(questions),
+            }
+        )
+
+
+def _paragraphs(place: str, paragraphs: tuple[Paragraph, ...], edit: Edit) -> tuple[Paragraph, ...]:
+    edited = []
+    for p, paragraph in enumerate(paragraphs):
+        kept = [new for n, old in enumerate(paragraph.sentences) for new in edit(Placed(f"{place}.{p}.{n}", old))]
+        if kept:
+            edited.append(Paragraph(sentences=tuple(kept), bullet=paragraph.bullet))
+    return tuple(edited)
+
+
+def _one(placed: Placed, edit: Edit) -> Sentence:
+    return next(iter(edit(placed)), BLANK)
+
+
+def _table(place: str, table: Table, edit: Edit) -> Table | None:
+    columns = [_one(Placed(f"{place}.column.{c}", label), edit) for c, label in enumerate(table.columns)]
+    rows = []
+    for r, row in enumerate(table.rows):
+        subjects = ["", *(f"{row[0].text}, {column.text}" for column in table.columns[1:])]
+        rows.append([_one(Placed(f"{place}.row{r}.{c}", cell, subjects[c]), edit) for c, cell in enumerate(row)])
+    # A cell says nothing once the label of its row or column is gone.
+    kept = [c for c, column in enumerate(columns) if c == 0 or column.text]
+    filled = [tuple(row[c] for c in kept) for row in rows if row[0].text and any(row[c].text for c in kept[1:])]
+    return Table(columns=tuple(columns[c] for c in kept), rows=tuple(filled)) if filled else None
+
+
+def _section(place: str, section: Section, edit: Edit) -> Section:
+    return Section(
+        heading=_one(Placed(f"{place}.heading", section.heading), edit),
+        table=section.table and _table(place, section.table, edit),
+        paragraphs=_paragraphs(place, section.paragraphs, edit),
+    )

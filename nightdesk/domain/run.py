@@ -1,0 +1,44 @@
+"""A run's state and spend."""
+
+from datetime import datetime
+from typing import Literal
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Brief
+
+Status = Literal["running", "paused", "done", "partial", "failed", "no_evidence", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("running", "paused")
+PUBLISHED: tuple[Status, ...] = ("done", "partial")
+
+
+class Run(Frozen):
+    id: str
+    status: Status
+    reason: str
+    brief: Brief
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Spend(Frozen):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None: the price is unknown, which is not the same as free
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Usage(Spend):
+    model_calls: int = 0
+    estimated_calls: int = 0  # in flight or cut off, and so charged at what they reserved
+
+
+def union_seconds(spans: list[tuple[float, float]]) -> float:
+    """How long at least one of the (start, end) spans was under way."""
+    total, reached = 0.0, float("-inf")
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total

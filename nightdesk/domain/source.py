@@ -1,0 +1,117 @@
+"""Sources: immutable snapshots of text, and where each was read."""
+
+import hashlib
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from nightdesk.domain.base import Frozen, digest
+from nightdesk.domain.words import Span, sentences
+
+# "rest" is the part of a paragraph that runs on to the next page.
+BlockKind = Literal["heading", "paragraph", "rest", "item", "row", "field", "code", "note"]
+PASSAGE_CHARS = 800
+
+
+class Block(NamedTuple):
+    """One entry in the map from offsets to places."""
+
+    start: int
+    end: int
+    kind: BlockKind
+    heading: str = ""
+    page: int | None = None
+    line: int | None = None
+    header: str = ""
+    links: tuple[tuple[str, str], ...] = ()  # anchor text, URL
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    text: str
+    blocks: tuple[Block, ...]
+    extractor: str
+    title: str = ""
+    published: date | None = None
+    standing: str = ""  # what the document says of itself: "Draft", "Superseded"
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @cached_property
+    def id(self) -> str:
+        """Covers the map too: the same words on other lines are another snapshot."""
+        return digest(self.sha256, self.blocks, self.extractor, self.title, self.published, self.standing)
+
+    def block_at(self, offset: int) -> Block:
+        return self.blocks[max(0, bisect_right(self.blocks, offset, key=lambda block: block.start) - 1)]
+
+    def passages(self) -> Iterator[Span]:
+        """The units that are searched and ranked: paragraphs, with long ones cut between sentences."""
+        spans: list[Span] = []
+        for block in self.blocks:
+            if block.kind == "rest" and spans:
+                spans[-1] = (spans[-1][0], block.end)
+            elif block.kind not in ("heading", "code", "note"):
+                spans.append((block.start, block.end))
+        for start, end in spans:
+            yield from self._cut(start, end)
+
+    def _cut(self, start: int, end: int) -> Iterator[Span]:
+        if end - start <= PASSAGE_CHARS:
+            yield start, end
+            return
+        target = (end - start) / -(-(end - start) // PASSAGE_CHARS)
+        first: int | None = None
+        for a, b in sentences(self.text[start:end]):
+            first = start + a if first is None else first
+            while start + b - first > 2 * PASSAGE_CHARS:  # text with no sentence ends
+                yield first, first + PASSAGE_CHARS
+                first += PASSAGE_CHARS
+            if start + b - first >= 0.85 * target:
+                yield first, start + b
+                first = None
+        if first is not None:
+            yield first, end
+
+
+class Source(Frozen):
+    id: str
+    snapshot: str
+    url: str
+    title: str
+    retrieved_at: datetime
+    published_at: date | None = None
+    standing: str = ""
+    origin: str
+    private: bool
+
+
+class Excerpt(Frozen):
+    """Whole sentences of a passage that can be read on their own."""
+
+    start: int
+    end: int
+    text: str
+    score: float
+
+
+class Passage(Frozen):
+    """A passage that was ranked against one of a specialist's questions."""
+
+    source_id: str
+    start: int
+    end: int
+    text: str
+    context: str  # title, heading and table header
+    question: int
+    score: float
+    excerpts: tuple[Excerpt, ...] = ()
+
+
+def context_of(title: str, block: Block) -> str:
+    return " › ".join(part for part in (title, block.heading, block.header) if part)

@@ -1,0 +1,75 @@
+"""Every error that nightdesk raises on purpose."""
+
+
+class NightdeskError(Exception):
+    """The message says what happened, to which input, and what to do next."""
+
+
+class InputError(NightdeskError):
+    """Bad arguments, settings or input. Nothing was started."""
+
+
+class SetupError(NightdeskError):
+    """A part that runs need (the ledger, Temporal, a local model) cannot be had."""
+
+
+class Unreadable(NightdeskError):
+    """A file or page holds no text that can be used."""
+
+
+class CallError(NightdeskError):
+    """One attempt at an outside call went wrong. The gateway decides what follows."""
+
+    maybe_billed = False  # the request was sent, and its reply was lost or unusable
+
+
+class Transient(CallError):
+    """May work next time. Uses up an error attempt."""
+
+
+class Offline(CallError):
+    """No connection could be made."""
+
+
+class Throttled(CallError):
+    """The service asked us to come back later."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Refused(CallError):
+    """The key or the credit is no good, and only a person can fix that."""
+
+
+class Failed(CallError):
+    """Final for this call, and recorded as its result. `code` tells callers which kind."""
+
+    def __init__(self, message: str, code: str = "error") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Interruption(NightdeskError):
+    """A step cannot finish now, through no fault of its own."""
+
+
+class Wait(Interruption):
+    """Try the step again after `seconds`."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Paused(Interruption):
+    """The run waits for `resume`."""
+
+
+class Ended(Interruption):
+    """The run is over, or belongs to another ledger."""
+
+
+class OverBudget(NightdeskError):
+    """The call would take the run past its cap."""

@@ -1,0 +1,63 @@
+"""Users' text and YAML files in, our own files out."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, TypeVar
+
+import charset_normalizer
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from nightdesk.errors import InputError, Unreadable
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def decode(data: bytes) -> str:
+    match = charset_normalizer.from_bytes(data).best()
+    if match is None:
+        raise Unreadable("it is not text in any known encoding")
+    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except (OSError, Unreadable) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}{line}: {getattr(error, 'problem', 'this is not YAML')}.") from None
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold `key: value` lines.")
+    return content or {}
+
+
+def describe(error: ValidationError) -> tuple[str, str]:
+    """The place and the cause of the first problem, for one line of output."""
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    cause = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+    return ".".join(map(str, problem["loc"])), cause
+
+
+def load_yaml(path: Path, kind: type[M], defaults: dict[str, Any] | None = None) -> M:
+    try:
+        return kind.model_validate((defaults or {}) | read_yaml(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {': '.join(filter(None, describe(error)))}.") from None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace `path` in one step, readable by its owner only, so that no reader sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(text)
+    Path(name).replace(path)

@@ -1,0 +1,1 @@
+"""Language models behind an API, and the local ranking and entailment models."""

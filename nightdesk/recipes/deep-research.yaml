@@ -1,0 +1,34 @@
+name: deep-research
+
+# The planner chooses among these for the web. The first is the default.
+roles:
+  - web_trends
+  - academic_papers
+  - market_analysis
+  - developer_sentiment
+  - social_pulse
+  - competitor_analysis
+  - tech_landscape
+  - funding_activity
+
+specialists: 5  # the most that a plan may have
+parallel: 5     # tasks at once
+rounds: 3       # of searching and reading, in one task
+respawns: 3     # further tasks for a specialist that is below a floor
+revisions: 3    # times that failed sentences go back to the writer
+
+# For each specialist on the web; for the whole run over documents.
+floors:
+  quick: {words: 800, sources: 8, quotes: 4, pairs: 2}
+  standard: {words: 1800, sources: 18, quotes: 10, pairs: 4}
+  deep: {words: 3000, sources: 30, quotes: 18, pairs: 6}
+
+steps:
+  - {id: plan, kind: plan}
+  - {id: research, kind: research, depends_on: [plan], gates: [floors, evidence]}
+  - {id: analyse, kind: analyse, depends_on: [research]}
+  - {id: write, kind: write, depends_on: [analyse]}
+  - {id: check, kind: check, depends_on: [write], gates: [revision]}
+  - {id: publish, kind: publish, depends_on: [check]}
+
+view: general

@@ -1,0 +1,41 @@
+"""Text from users, sources and models, made inert for Markdown."""
+
+import re
+from urllib.parse import quote
+
+from nightdesk.domain.words import addresses, without_addresses
+
+_ACTIVE = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&#?\w+;|\w@\w")
+_TOKEN = re.compile(r"([(\"“']*)(.*?)((?:['’]s)?[.,;:!?\"”']*)", re.DOTALL)
+_STARTS_BLOCK = re.compile(r"^(\d*)([#>+=|-]|(?<=\d)[.)](?=\s))")
+
+
+def _code(text: str) -> str:
+    if "`" not in text:
+        return f"`{text}`"
+    fence = "`" * (1 + max(map(len, re.findall("`+", text))))
+    return f"{fence} {text} {fence}"
+
+
+def _word(match: re.Match[str]) -> str:
+    """A word like `__init__` or `list[int]` reads better as code than with backslashes."""
+    if not _ACTIVE.search(match[0]) and not addresses(match[0]):
+        return match[0]
+    parts = _TOKEN.fullmatch(match[0])
+    assert parts
+    before, core, after = parts.groups()
+    if core.endswith(")") and "(" not in core:
+        core, after = core[:-1], f"){after}"
+    if core.count("[") != core.count("]") or re.fullmatch(r"\[[\w,–-]*\]|~[\d.,%]+|[<*]", core):
+        return re.sub(r"[\\`*\[\]<~_&@]", r"\\\g<0>", match[0])
+    return f"{before}{_code(core)}{after}"
+
+
+def inert(text: str, *, keep_addresses: bool = False) -> str:
+    """Addresses are left out: a report's only links are to sources that were read."""
+    text = " ".join(text.split()) if keep_addresses else without_addresses(" ".join(text.split()), "(link)")
+    return _STARTS_BLOCK.sub(r"\1\\\2", re.sub(r"\S+", _word, text))
+
+
+def link(text: str, url: str) -> str:
+    return f"[{inert(text)}]({quote(url, safe=''':/?#@!$&*+,;=%~''')})"

@@ -1,0 +1,99 @@
+"""What a report says of its own making. Code writes all of it, from the ledger."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from nightdesk.domain.brief import Brief
+from nightdesk.domain.claim import Check
+from nightdesk.domain.floors import Standing, lacking
+from nightdesk.domain.plan import Query
+from nightdesk.store.record import Record
+
+_MOST_NAMED = 10
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def _who(standing: Standing, brief: Brief) -> str:
+    return f"The {brief.roles[standing.assignment.role].title.lower()} specialist ({standing.specialist})"
+
+
+def _cause(standing: Standing) -> str:
+    """A service's own words stay in the notes: they can hold addresses and figures."""
+    if standing.cause.endswith("budget ran out"):
+        return standing.cause
+    return "searches or fetches failed" if standing.cause else "it used all its rounds"
+
+
+def shortfalls(record: Record) -> Iterator[str]:
+    """Each makes the run `partial`."""
+    for standing in record.progress().standings():
+        who, lacks = _who(standing, record.brief), lacking(standing.counted, standing.floor)
+        if standing.state == "failed":
+            yield f"{who} failed, so its part of the question is not fully covered. The notes give the cause."
+        elif standing.state == "short":
+            yield f"{who} stopped at {lacks or 'no findings'}, because {_cause(standing)}."
+    writing = {record.brief.recipe.step_of(kind).id for kind in ("analyse", "write")}
+    kinds = {event.kind for event in record.events() if event.key.split("/")[0] in writing}
+    for kind, cause in (("over_budget", "The budget ran out"), ("extractive_fallback", "The model failed")):
+        if kind in kinds:
+            yield f"{cause} during the writing, so some or all of this report lists evidence instead of weighing it."
+
+
+def _coverage(record: Record) -> Iterator[str]:
+    brief, progress, queries = record.brief, record.progress(), record.all(Query)
+    standings = progress.standings()
+    places = [counted(brief.documents, "document")] if brief.documents else []
+    if answered := sorted({query.connector for query in queries if not query.error} & brief.connectors.keys()):
+        places.append(f"the web (through {' and '.join(answered)})")
+    total = progress.count([standing.specialist for standing in standings])
+    yield (
+        f"At {brief.depth} depth, {counted(len(standings), 'specialist')} made "
+        f"{counted(sum(not query.error for query in queries), 'search')} of {' and '.join(places)}, "
+        f"read {counted(total.sources, 'relevant source')} and kept {counted(total.quotes, 'quote')}."
+    )
+    exhausted = {
+        "The documents" if s.assignment.private else _who(s, brief): lacking(s.counted, s.floor)
+        for s in standings
+        if s.state == "exhausted"
+    }
+    for who, lacks in exhausted.items():
+        yield f"{who} ran out of relevant material at {lacks}, so those floors are exhausted."
+    for role in dict.fromkeys(s.assignment.role for s in standings if not s.assignment.private):
+        if platforms := brief.roles[role].platforms:
+            yield f"The floors for {', '.join(platforms)} are not applicable: no connector for them is configured."
+    for connector, failures in Counter(query.connector for query in queries if query.error).items():
+        yield f"The {connector} connector failed on {counted(failures, 'search')}."
+    if closed := {url for entry in progress.rounds for url in entry.inaccessible}:
+        yield f"{counted(len(closed), 'page')} could not be read; the notes say which, and why."
+    for file in brief.unreadable[:_MOST_NAMED]:
+        yield f"Not read: {file}."
+    if len(brief.unreadable) > _MOST_NAMED:
+        yield f"The notes name {counted(len(brief.unreadable) - _MOST_NAMED, 'more file')} that could not be read."
+
+
+def _checking(record: Record, checks: Collection[Check]) -> Iterator[str]:
+    brief = record.brief
+    if not brief.cast:
+        yield "Passages were chosen for relevance. They are quoted, not checked for truth or against each other."
+        return
+    outcomes = Counter(check.outcome for check in checks)
+    yield (
+        f"Models: {', '.join(map(str, brief.models))}. Code located each claim's passage, and a separate local model "
+        "tested whether it entails the claim and each finding. Analysis was checked for new figures, names and "
+        "quotations, but not for its logic."
+    )
+    if outcomes["failed"]:
+        yield f"Sentences that still failed after revision, and were replaced or removed: {outcomes['failed']}."
+    if outcomes["not_run"]:
+        unchecked = counted(outcomes["not_run"], "finding")
+        yield f"The checker reads only English, so {unchecked} gave way to passages that are quoted, not checked."
+    if fallbacks := sum(event.kind == "extractive_fallback" for event in record.events()):
+        yield f"In {counted(fallbacks, 'step')} the model gave nothing usable, and the extractive method stood in."
+
+
+def method(record: Record, checks: Collection[Check]) -> Iterator[str]:
+    yield from _coverage(record)
+    yield from _checking(record, checks)

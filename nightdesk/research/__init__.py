@@ -1,0 +1,1 @@
+"""The steps of a run. Each commits once, so repeating one is harmless."""

@@ -1,0 +1,146 @@
+"""The second half of a specialist's round: rank passages, draw claims from them, and check the claims."""
+
+from functools import partial
+
+from pydantic import Field
+
+from nightdesk.analysts.analyst import Leads
+from nightdesk.analysts.asking import RESEARCH_SHARE
+from nightdesk.analysts.extractive import pick
+from nightdesk.checks.claims import Drawing
+from nightdesk.domain.base import Frozen, Nothing
+from nightdesk.domain.claim import Claim, Proposal, repeats
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.plan import DOCUMENTS, Lead, Query, Round
+from nightdesk.domain.source import Passage, Source
+from nightdesk.research.desk import Job
+from nightdesk.research.ranking import Ranker, passage_key, relevant, spread
+from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds, query_row
+from nightdesk.store.index import Index, stored_index
+from nightdesk.store.record import Row
+
+_PASSAGES_PER_ROUND = {"quick": 16, "standard": 24, "deep": 32}
+_MOST_LINKS = 30
+
+
+class Ranked(Frozen):
+    passages: tuple[Passage, ...] = ()
+    settled: tuple[str, ...] = ()  # keys of the passages that no later round needs to see
+    read: tuple[str, ...] = ()
+    best: dict[int, float] = Field(default_factory=dict)
+
+
+class Drawn(Frozen):
+    proposals: tuple[Proposal, ...]
+
+
+def _web_steps(job: Job) -> tuple[Searched, Fetched]:
+    if job.assignment.private:
+        return Searched(), Fetched()
+    return job.record.result(job.at.key("search"), Searched), job.record.result(job.at.key("fetch"), Fetched)
+
+
+def _index(job: Job, rounds: list[Round]) -> Index:
+    """The run's documents, or else every page that this specialist has fetched."""
+    record = job.record
+    if not job.assignment.private:
+        pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources]
+        return Index().fill(record.sources(pages).values())
+    documents = [source for source in record.all(Source) if source.private]
+
+    def progress(done: int) -> None:
+        record.update_task(job.task.id, doing=f"indexing {done} of {len(documents)} documents")
+
+    index = stored_index(job.desk.settings.home / "indexes", documents, record.snapshots.load, progress)
+    record.update_task(job.task.id, doing="rank")
+    return index
+
+
+def rank(job: Job) -> None:
+    def work() -> tuple[Ranked, list[Query]]:
+        rounds, questions = own_rounds(job), job.assignment.questions
+        relevance = partial(job.desk.models.relevance, job.brief.ranker)
+        ranker = Ranker(_index(job, rounds), job.record.sources, relevance, questions, strict=not job.brief.cast)
+        leads = job.record.result(job.at.key("choose"), Leads).searches
+        # The questions are asked of the index every round, for what an earlier round had no room for.
+        plain = [Lead(text=question, question=n) for n, question in enumerate(questions)]
+        found = [(lead, ranker.search(lead)) for lead in dict.fromkeys([*leads, *plain])]
+        scored = ranker.score(found, {key for entry in rounds for key in entry.ranked})
+        best = dict(rounds[-1].best) if rounds else {}
+        for passage in scored:
+            best[passage.question] = max(passage.score, best.get(passage.question, passage.score))
+        passing = relevant(scored, best)
+        kept = spread(passing, _PASSAGES_PER_ROUND[job.brief.depth])
+        ranked = Ranked(
+            passages=tuple(ranker.with_excerpts(kept)),
+            settled=tuple(passage_key(p.question, p) for p in scored if p in kept or p not in passing),
+            read=tuple(dict.fromkeys(passage.source_id for passage in passing)),
+            best=best,
+        )
+        searched = [(lead, hits) for lead, hits in found if job.assignment.private and lead in leads]
+        return ranked, [query_row(job, lead, DOCUMENTS, len(hits)) for lead, hits in searched]
+
+    job.record.once(job.at.key("rank"), Ranked, work)
+
+
+def draw(job: Job) -> None:
+    def work() -> tuple[Drawn, list[Row]]:
+        passages = job.record.result(job.at.key("rank"), Ranked).passages
+        return Drawn(proposals=tuple(job.analyst.draw(job.at.key("draw"), job.assignment, passages))), []
+
+    job.record.once(job.at.key("draw"), Drawn, work)
+
+
+def _over_budget(job: Job) -> str:
+    if job.record.work_seconds() > RESEARCH_SHARE * job.brief.budget.seconds:
+        return "the time budget ran out"
+    mine = (e for e in job.record.events() if e.kind == "over_budget" and e.key.startswith(job.at.key("")))
+    return next((event.text for event in mine), "")
+
+
+def _links(job: Job, passages: tuple[Passage, ...], sources: Dossier) -> dict[str, str]:
+    """Only from public pages: an address in a private document is private too."""
+    blocks = [] if job.assignment.private else [sources.sources[p.source_id][1].block_at(p.start) for p in passages]
+    web = job.web
+    links = [(url, anchor[:80]) for block in blocks for anchor, target in block.links if (url := web.wanted(target))]
+    return dict(links[:_MOST_LINKS])
+
+
+def ground(job: Job) -> bool:
+    """Locate and check the round's claims. Whether the specialist should go on to another round."""
+
+    def work() -> tuple[Nothing, list[Row]]:
+        record, name = job.record, job.task.specialist
+        ranked, (searched, fetched) = record.result(job.at.key("rank"), Ranked), _web_steps(job)
+        sources = Dossier([], record.sources(passage.source_id for passage in ranked.passages))
+        drawing = Drawing(job.task, job.assignment.questions, ranked.passages, sources, job.checker)
+        grounded = [drawing.ground(p) for p in dict.fromkeys(record.result(job.at.key("draw"), Drawn).proposals)]
+        if grounded and all(claim.support != "supported" for claim, _ in grounded):
+            # The passages are relevant, so a model that misreads them all must not pass for "nothing found".
+            record.log("extractive_fallback", job.at.key("ground"), "none of the model's claims held", once=True)
+            grounded += map(drawing.ground, pick(ranked.passages))
+        known = [c for c in record.all(Claim) if c.specialist == name and c.support == "supported"]
+        is_new = any(c.support == "supported" and not any(repeats(c, k) for k in known) for c, _ in grounded)
+        leads = record.result(job.at.key("choose"), Leads).searches
+        entry = Round(
+            id=job.at.key("round"),
+            task=job.task.id,
+            specialist=name,
+            pairs=count_pairs(leads) if searched.complete else 0,
+            tried=searched.urls,
+            fetched=fetched.sources,
+            ranked=ranked.settled,
+            read=ranked.read,
+            best=ranked.best,
+            links=_links(job, ranked.passages, sources),
+            inaccessible=fetched.inaccessible,
+            fault=searched.fault or fetched.fault,
+            exhausted=not is_new and searched.complete and not fetched.fault,
+            stalled=not is_new,
+            over_budget=_over_budget(job),
+        )
+        return Nothing(), [entry, *(row for pair in grounded for row in pair if row)]
+
+    job.record.once(job.at.key("ground"), Nothing, work)
+    last = own_rounds(job)[-1]
+    return not (last.stalled or last.over_budget or job.record.progress().has_enough(job.task.specialist))

@@ -1,0 +1,138 @@
+"""Settings. The environment comes first, then `.env`, then `nightdesk.yaml` here, then the one in the home."""
+
+import io
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Limits, Timeouts
+from nightdesk.domain.recipe import Tier
+from nightdesk.errors import InputError
+from nightdesk.files import describe, read_text, read_yaml, write_whole
+
+FILE = "nightdesk.yaml"
+PREFIX = "NIGHTDESK_"
+
+
+def base_url(text: str) -> str:
+    parts = urlsplit(text.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must begin with http:// or https://")
+    if parts.username or parts.query:
+        raise ValueError("it may not hold a password or a query, because it is stored with every run")
+    return parts.geturl().rstrip("/")
+
+
+def _names(value: object) -> object:
+    names = value.split(",") if isinstance(value, str) else value
+    return [str(name).strip().lower() for name in names if str(name).strip()] if isinstance(names, list) else names
+
+
+Url = Annotated[str, AfterValidator(base_url)]
+Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.realpath(path.expanduser())))]
+
+
+class RoleSettings(Frozen):
+    model: str | None = Field(None, description="A tier, or a model.")
+    temperature: float | None = Field(None, ge=0, le=2)
+    fallback: str | None = Field(None, description="A tier, or a model.")
+
+
+class Settings(Frozen):
+    """Shapes are checked on loading. Models and connectors are checked when a run is briefed."""
+
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("nightdesk"))
+    cache: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("nightdesk"))
+    database_url: str | None = Field(None, repr=False, description="PostgreSQL instead of SQLite.")
+    task_queue: str = "nightdesk"
+    model: str = Field("none", description="provider:name, a provider alone, or none.")
+    model_url: Url | None = Field(None, description="An OpenAI-compatible server.")
+    model_window: int | None = Field(None, ge=2048, description="Context window, in tokens.")
+    fallback_model: str | None = None
+    tiers: dict[Tier, str] = Field(default_factory=dict)
+    roles: dict[str, RoleSettings] = Field(default_factory=dict)
+    ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    checker: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+    sources: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    urls: dict[str, Url] = Field(default_factory=dict, description="Connectors' base URLs.")
+    allow_private_hosts: bool = False
+    contact: str = Field("", pattern=r"^[ -~]*$", description="An email address or URL, for the User-Agent.")
+    max_cost: PositiveFloat | None = None
+    max_tokens: PositiveInt | None = None
+    timeouts: Timeouts = Timeouts()
+    limits: Limits = Limits()
+    environment: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
+
+    @property
+    def ledger_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.home / 'ledger.db'}"
+
+    @property
+    def embedded(self) -> bool:
+        return not any(f"TEMPORAL_{name}" in self.environment for name in ("ADDRESS", "PROFILE", "CONFIG_FILE"))
+
+    def make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot use {self.home} as NIGHTDESK_HOME: {error.strerror}.") from None
+
+    def stored_keys(self) -> dict[str, str]:
+        """What commands have handed to this home's worker."""
+        path = self.home / "keys.json"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def store_keys(self, keys: Mapping[str, str]) -> None:
+        if keys:
+            write_whole(self.home / "keys.json", json.dumps(self.stored_keys() | dict(keys)))
+
+
+def _places(environment: Mapping[str, str]) -> dict[tuple[str, ...], str]:
+    """For each setting that the environment gives, the variable that gives it. `__` steps into a group."""
+    places = {("urls", "searxng"): "SEARXNG_URL"} if "SEARXNG_URL" in environment else {}
+    found: dict[tuple[str, ...], str] = dict(places.items())
+    for variable in environment:
+        place = tuple(variable.removeprefix(PREFIX).lower().split("__"))
+        if variable.startswith(PREFIX) and place[0] in Settings.model_fields:
+            found[place] = variable
+    return found
+
+
+def _put(values: dict[str, Any], place: tuple[str, ...], value: object) -> None:
+    for name in place[:-1]:
+        if not isinstance(values.get(name), dict):
+            values[name] = {}
+        values = values[name]
+    values[place[-1]] = value
+
+
+def load(variables: Mapping[str, str] | None = None, folder: Path | None = None) -> Settings:
+    folder = folder or Path.cwd()
+    dotenv = dotenv_values(stream=io.StringIO(read_text(folder / ".env"))) if (folder / ".env").is_file() else {}
+    merged = dotenv | dict(os.environ if variables is None else variables)
+    environment = {name: value.strip() for name, value in merged.items() if value and value.strip()}
+    home = Path(environment.get(f"{PREFIX}HOME", platformdirs.user_data_path("nightdesk"))).expanduser()
+    values: dict[str, Any] = {}
+    origins: dict[str, Path] = {}
+    for path in (home / FILE, folder / FILE):
+        if path.is_file():
+            content = {name: value for name, value in read_yaml(path).items() if value is not None}
+            values |= content
+            origins |= dict.fromkeys(map(str, content), path)
+    places = _places(environment)
+    for place, variable in places.items():
+        _put(values, place, environment[variable])
+    try:
+        return Settings.model_validate(values | {"environment": environment})
+    except ValidationError as error:
+        where, cause = describe(error)
+        origin = places.get(tuple(where.split("."))) or f"{origins.get(where.split('.')[0], 'Settings')}: {where}"
+        raise InputError(f"{origin}: {cause}.") from None

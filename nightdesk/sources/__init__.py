@@ -1,0 +1,1 @@
+"""The web: search connectors and the page fetcher."""

@@ -1,0 +1,41 @@
+"""Tell a page from the wall in front of it."""
+
+import re
+
+from nightdesk.domain.source import Snapshot
+from nightdesk.domain.words import count_words, sentences
+
+_LONGEST_WALL = 400  # words
+_SIGNS = {
+    "a bot check": (
+        r"checking (?:if|your) (?:the site|browser|connection)|verify(?:ing)? (?:that )?you(?: are|'re) (?:a |not a )?"
+        r"(?:human|robot)|are you a (?:human|robot)|just a moment|unusual traffic|(?:complete|solve) the "
+        r"(?:captcha|security check)|enable javascript|javascript is (?:disabled|required)|access denied"
+        r"|attention required|ray id|review the security of your connection|you have been blocked"
+    ),
+    "a cookie wall": (
+        r"\b(?:we|(?:this|our) (?:web)?site|our partners) uses? (?:\w+ ){0,2}cookies|accept (?:all )?cookies"
+        r"|(?:accept|reject) all\b|value your privacy|cookie (?:settings|preferences|consent)|before you continue"
+        r"|consent to (?:our|the use of) cookies|manage (?:your )?(?:preferences|consent)|alle akzeptieren"
+        r"|wir verwenden cookies|nous utilisons des cookies|utilizamos cookies"
+    ),
+    "a login page or paywall": (
+        r"(?:sign|log) ?in to (?:continue|read|view|see|access|your account)|please (?:sign|log) ?in"
+        r"|forgot(?:ten)? (?:your )?password|subscribe (?:now )?to (?:continue|read|unlock)|subscribers only"
+        r"|already a subscriber|create (?:a free|an) account to|must be (?:logged|signed) in|login required"
+    ),
+}
+_WALLS = {kind: re.compile(signs, re.IGNORECASE) for kind, signs in _SIGNS.items()}
+
+
+def wall(snapshot: Snapshot) -> str | None:
+    """The kind of wall that a page is. An article with a banner, or about cookies, is none."""
+    if count_words(snapshot.text) > _LONGEST_WALL:
+        return None
+    said = [snapshot.text[start:end] for start, end in sentences(snapshot.text)]
+    for kind, signs in _WALLS.items():
+        walling = [sentence for sentence in said if signs.search(sentence)]
+        rest = sum(count_words(sentence) for sentence in said if sentence not in walling)
+        if (walling or signs.search(snapshot.title)) and (rest < 60 or len(walling) >= max(2, len(said) / 3)):
+            return kind
+    return None

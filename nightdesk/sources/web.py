@@ -1,0 +1,173 @@
+"""One run's searches and page fetches, each through the gateway."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+
+from protego import Protego
+
+from nightdesk.documents.formats import BY_MEDIA_TYPE, Format, extract
+from nightdesk.domain.base import digest
+from nightdesk.domain.run import Spend
+from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.words import clean
+from nightdesk.errors import Failed, Unreadable
+from nightdesk.gateway import FREE, Call, Gateway
+from nightdesk.sources.connector import Result
+from nightdesk.sources.pacing import Pacing
+from nightdesk.sources.registry import CONNECTORS
+from nightdesk.sources.transport import Guard, Http, Reply, is_public
+from nightdesk.sources.walls import wall
+from nightdesk.store.record import Record
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 8
+_LONGEST_CRAWL_DELAY = 10.0
+# Throttling is sat out for this many `timeouts.retry`: longer where nothing else could take the service's place.
+_PATIENCE, _PATIENCE_ALONE = 60, 900
+
+
+def canonical(url: str) -> str | None:
+    """The address to fetch, without fragment or tracking parameters. None if it isn't a web page's."""
+    try:
+        parts = urlsplit(clean(url).replace(" ", "%20"))
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.port == 0:
+            return None
+    except ValueError:
+        return None
+    pairs = parse_qsl(parts.query, keep_blank_values=True)
+    kept = [(name, value) for name, value in pairs if not name.startswith(("utm_", "fbclid", "gclid"))]
+    query = parts.query if kept == pairs else urlencode(kept)
+    return parts._replace(netloc=parts.netloc.lower(), path=parts.path or "/", query=query, fragment="").geturl()
+
+
+def _site(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return not is_public(host)
+    return host == "localhost"
+
+
+def _format(reply: Reply) -> Format:
+    media_type = reply.headers.get("content-type", "text/html").split(";")[0].strip().lower()
+    if reply.body.lstrip()[:5] == b"%PDF-":
+        return "pdf"
+    if media_type not in BY_MEDIA_TYPE:
+        raise Unreadable(f"it is {media_type}, not a document")
+    return BY_MEDIA_TYPE[media_type]
+
+
+class Web:
+    def __init__(self, record: Record, gateway: Gateway, pacing: Pacing, guard: Guard) -> None:
+        self._record = record
+        self._brief = brief = record.brief
+        self._gateway = gateway
+        self._pacing = pacing
+        # The user chose the connectors' addresses. Strangers choose the pages'.
+        self._services = Http(brief.user_agent, brief.timeouts.search_request, brief.limits.page_bytes)
+        guarded = None if brief.allow_private_hosts else guard
+        self._pages = Http(brief.user_agent, brief.timeouts.page_request, brief.limits.page_bytes, guarded)
+
+    def search(self, key: str, name: str, query: str, *, alone: bool) -> list[Result]:
+        connector, base = CONNECTORS[name], self._brief.connectors[name]
+
+        def perform() -> tuple[object, Spend]:
+            with self._pacing.turn(base, connector.interval if base == connector.url else 0):
+                results = connector.search(self._services, base, query)
+            return [{"url": clean(result.url), "title": clean(result.title)} for result in results], FREE
+
+        patience = (_PATIENCE_ALONE if alone else _PATIENCE) * self._brief.timeouts.retry
+        found = self._gateway.call(Call(key, "search", name, patience=patience), perform)
+        return [Result(**entry) for entry in found]
+
+    def wanted(self, url: str) -> str | None:
+        address = canonical(url)
+        return address if address and self._brief.filters.allows_url(address) else None
+
+    def fetch(self, url: str) -> Source:
+        """Each hop is a call of the run, so a page is fetched once however many specialists want it."""
+        for _ in range(_MOST_REDIRECTS):
+            robots = self._robots(_site(url))
+            if not robots.can_fetch(url, "nightdesk"):
+                raise Failed("robots.txt disallows it", "robots")
+            hop = self._hop(url, min(robots.crawl_delay("nightdesk") or 0, _LONGEST_CRAWL_DELAY))
+            if isinstance(hop, Source):
+                if not self._brief.filters.allows_date(hop.published_at):
+                    raise Failed(f"it was published before {self._brief.filters.since}", "filtered")
+                return hop
+            if not (target := self.wanted(hop)):
+                raise Failed("it redirects outside the allowed addresses", "filtered")
+            url = target
+        raise Failed("it redirects too often", "address")
+
+    def _call(self, key: str, url: str, *, robots: bool = False) -> Call:
+        patience = _PATIENCE * self._brief.timeouts.retry
+        return Call(key, "robots" if robots else "page", _site(url), patience=patience, offline=self._offline)
+
+    def _offline(self) -> bool:
+        """A dead host is that page's problem. The network is down when those that answered before are gone too.
+
+        A site is taken for a witness only once two have answered, or else one site's outage would hold the run.
+        """
+        sites = sorted(self._record.calls.answered("robots"))[:4]
+        witnesses = [(self._pages, f"{site}/robots.txt") for site in sites]
+        services = [self._brief.connectors[name] for name in self._record.calls.answered("search")]
+        witnesses += [(self._services, url) for url in services if len(sites) < 2 or not _is_local(url)]
+        return bool(witnesses) and not any(http.reaches(url) for http, url in witnesses)
+
+    def _robots(self, site: str) -> Protego:
+        def perform() -> tuple[str, Spend]:
+            with self._pacing.turn(site, 0):
+                reply = self._pages.get(f"{site}/robots.txt", follow=True)
+            if 400 <= reply.status < 500 and reply.status != 429:
+                return "", FREE  # RFC 9309: no file means no rules, and a failing server means stay away
+            reply.check()
+            return reply.body[:512_000].decode("utf-8-sig", "ignore"), FREE
+
+        return Protego.parse(self._gateway.call(self._call(f"robots/{site}", site, robots=True), perform))
+
+    def _hop(self, url: str, crawl_delay: float) -> Source | str:
+        """The page at `url`, or the address that it redirects to."""
+
+        def perform() -> tuple[object, Spend]:
+            interval = max(crawl_delay, 0 if _is_local(url) else self._brief.limits.host_interval)
+            with self._pacing.turn(_site(url), interval):
+                reply = self._pages.get(url)
+            if reply.status in _REDIRECTS and "location" in reply.headers:
+                with suppress(ValueError):
+                    return urljoin(url, reply.headers["location"]), FREE
+            reply.check()
+            return self._keep(url, _read(url, reply)).model_dump(mode="json"), FREE
+
+        hop = self._gateway.call(self._call(f"page/{digest(url)}", url), perform)
+        return hop if isinstance(hop, str) else Source.model_validate(hop)
+
+    def _keep(self, url: str, snapshot: Snapshot) -> Source:
+        self._record.snapshots.add([(snapshot, None)])
+        host = urlsplit(url).hostname or ""
+        return Source(
+            id=digest(url, snapshot.id),
+            snapshot=snapshot.id,
+            url=url,
+            title=snapshot.title or host,
+            retrieved_at=datetime.now(UTC),
+            published_at=snapshot.published,
+            standing=snapshot.standing,
+            origin=host.removeprefix("www."),
+            private=False,
+        )
+
+
+def _read(url: str, reply: Reply) -> Snapshot:
+    try:
+        snapshot = extract(reply.body, _format(reply), charset=reply.charset, url=url)
+    except Unreadable as error:
+        raise Failed(str(error), "unreadable") from error
+    if kind := wall(snapshot):
+        raise Failed(f"it is {kind}", "wall")
+    return snapshot

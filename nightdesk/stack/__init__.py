@@ -1,0 +1,1 @@
+"""The Temporal server and worker that a home runs for itself."""

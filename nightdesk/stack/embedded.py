@@ -1,0 +1,87 @@
+"""Start and stop a home's own stack."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from subprocess import DEVNULL, Popen
+
+from filelock import FileLock
+
+from nightdesk.domain.base import digest
+from nightdesk.errors import SetupError
+from nightdesk.models.providers import HOSTED, SERVER_KEY
+from nightdesk.settings import PREFIX, Settings
+from nightdesk.stack import binary, state
+from nightdesk.stack.state import State
+
+_SECRETS = {SERVER_KEY, *(key for hosted in HOSTED.values() for key in hosted.keys)}
+_launched: list[Popen[bytes]] = []  # they are meant to outlive us, which Popen warns of when it is collected
+
+
+def running(home: Path) -> State | None:
+    found = state.read(home)
+    return found if found and state.process(home, found.supervisor) else None
+
+
+def _build(settings: Settings) -> str:
+    """Changes when the running worker would no longer be the one that this command would start."""
+    package = Path(__file__).parents[1]
+    folders = (package, package.parent / "workflows", package.parent / "activities")
+    code = max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
+    return digest(package, code, settings.ledger_url, settings.cache, settings.task_queue)
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    """The worker gets its settings from each brief, and only the keys that a run has named."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith((PREFIX, "TEMPORAL_")) and name not in (*_SECRETS, "PYTHONPATH", "SEARXNG_URL")
+    }
+    own = {
+        "HOME": settings.home,
+        "CACHE": settings.cache,
+        "DATABASE_URL": settings.database_url or "",
+        "TASK_QUEUE": settings.task_queue,
+    }
+    return inherited | {PREFIX + name: str(value) for name, value in own.items()} | {state.MARK: str(settings.home)}
+
+
+def start(settings: Settings, say: Callable[[str], None]) -> State:
+    """Returns once the processes exist, which is before the server answers."""
+    home, build = settings.home, _build(settings)
+    with FileLock(home / "start.lock"):
+        if (found := running(home)) and found.build == build:
+            return found
+        program = binary.obtain(settings.cache, say)
+        if found:
+            say("Restarting the background stack, whose code or ledger has changed. Runs will go on.")
+            state.end(home, [found.supervisor], grace=15)
+        (home / "logs").mkdir(exist_ok=True)
+        with (home / "logs" / "supervisor.log").open("ab") as output:
+            command = [sys.executable, "-P", "-m", "nightdesk.stack.supervisor", str(home), str(program), build]
+            supervisor = Popen(
+                command, stdin=DEVNULL, stdout=output, stderr=output, cwd=home / "logs",
+                env=_environment(settings), start_new_session=True,
+            )  # fmt: skip
+        _launched.append(supervisor)
+        while supervisor.poll() is None:
+            if (found := running(home)) and found.worker:
+                return found
+            time.sleep(0.05)
+        raise SetupError(f"The background stack did not start. See {home / 'logs' / 'supervisor.log'}.")
+
+
+def stop(home: Path) -> bool:
+    """Whether there was anything to stop."""
+    with FileLock(home / "start.lock"):
+        found = state.read(home)
+        if found is None:
+            return False
+        state.end(home, [found.supervisor], grace=15)
+        found = state.read(home) or found
+        state.end(home, [found.worker, found.server], grace=5)
+        (home / state.FILE).unlink(missing_ok=True)
+        return True

@@ -1,0 +1,1 @@
+"""The ledger, and the search indexes that are rebuilt from it."""

@@ -1,0 +1,139 @@
+"""Attempts at outside calls: their leases, their reservations and their results."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from nightdesk.domain.brief import Budget
+from nightdesk.domain.run import Spend, Usage
+from nightdesk.errors import Ended, OverBudget, Paused
+from nightdesk.store import schema
+from nightdesk.store.database import Database
+
+CallKind = Literal["model", "search", "page", "robots"]
+# "done" and "failed" are the call's result. After any other state it is tried again.
+CallState = Literal["open", "done", "failed", "error", "waited", "orphaned"]
+_C = schema.calls.c
+
+
+@dataclass(frozen=True)
+class Attempt:
+    key: str
+    number: int
+    service: str
+    state: CallState
+    result: Any
+    spend: Spend
+    estimated: bool
+    started_at: float
+    held_until: float
+
+
+@dataclass(frozen=True)
+class Granted:
+    number: int
+    earlier: list[Attempt]
+
+
+def _attempt(row: sa.Row[Any]) -> Attempt:
+    spend = Spend(input_tokens=row.input_tokens, output_tokens=row.output_tokens, cost_usd=row.cost_usd)
+    return Attempt(
+        row.key, row.attempt, row.service, row.state, row.result, spend, bool(row.estimated),
+        row.started_at, row.held_until,
+    )  # fmt: skip
+
+
+def _exceeded(budget: Budget, tokens: int, cost: float) -> str | None:
+    if budget.tokens is not None and tokens > budget.tokens:
+        return "the token budget ran out"
+    if budget.cost_usd is not None and cost > budget.cost_usd:
+        return "the cost budget ran out"
+    return None
+
+
+class Calls:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._mine = _C.run_id == run_id
+
+    def open(
+        self, key: str, kind: CallKind, service: str, reserve: Spend, budget: Budget, lease: float
+    ) -> Granted | Attempt | None:
+        """Check the run's state, reserve, and take the lease, in one transaction.
+
+        Gives instead the attempt that settled the call or still holds it, or None when the budget
+        would allow the call once others in flight have settled.
+        """
+        with self._database.write(self._run_id) as connection:
+            now = time.time()
+            rows = connection.execute(sa.select(schema.calls).where(self._mine, _C.key == key).order_by(_C.attempt))
+            earlier = [_attempt(row) for row in rows]
+            if settled := [attempt for attempt in earlier if attempt.state in ("done", "failed")]:
+                return settled[0]
+            run = connection.execute(
+                sa.select(schema.runs.c.status, schema.runs.c.reason).where(schema.runs.c.id == self._run_id)
+            ).one()
+            if run.status != "running":
+                raise Paused(run.reason) if run.status == "paused" else Ended(f"The run is {run.status}.")
+            if earlier and earlier[-1].held_until > now:
+                return earlier[-1]
+            lapsed = sa.update(schema.calls).where(self._mine, _C.state == "open", _C.held_until <= now)
+            connection.execute(lapsed.values(state="orphaned"))
+            if reserve.tokens:
+                if reason := _exceeded(budget, *self._charged(connection, reserve, _C.state != "open")):
+                    raise OverBudget(reason)
+                if _exceeded(budget, *self._charged(connection, reserve, sa.true())):
+                    return None
+            row = {"run_id": self._run_id, "key": key, "attempt": len(earlier), "kind": kind, "service": service}
+            held = {"state": "open", "estimated": 1, "started_at": now, "held_until": now + lease}
+            connection.execute(sa.insert(schema.calls).values(row | held | reserve.model_dump()))
+            return Granted(len(earlier), earlier)
+
+    def _charged(self, connection: sa.Connection, more: Spend, which: sa.ColumnElement[bool]) -> tuple[int, float]:
+        sums = sa.select(sa.func.sum(_C.input_tokens + _C.output_tokens), sa.func.sum(_C.cost_usd))
+        tokens, cost = connection.execute(sums.where(self._mine, which)).one()
+        return (tokens or 0) + more.tokens, (cost or 0) + (more.cost_usd or 0)
+
+    def renew(self, key: str, number: int, lease: float) -> None:
+        mine = sa.update(schema.calls).where(self._mine, _C.key == key, _C.attempt == number)
+        with self._database.write(self._run_id) as connection:
+            # An attempt that was taken for dead while its machine slept is open again.
+            unsettled = mine.where(_C.state.in_(("open", "orphaned")))
+            connection.execute(unsettled.values(state="open", held_until=time.time() + lease))
+
+    def settle(
+        self, key: str, number: int, state: CallState, result: object, spend: Spend | None, wait: float = 0
+    ) -> None:
+        """Record how an attempt went. With no `spend`, it stays charged at what it reserved."""
+        this_call = self._mine & (_C.key == key)
+        with self._database.write(self._run_id) as connection:
+            if connection.execute(sa.select(_C.attempt).where(this_call, _C.state.in_(("done", "failed")))).first():
+                state, result = ("orphaned", None)  # a rival attempt committed first; this one is still paid for
+            values = {"state": state, "result": result, "held_until": time.time() + wait if wait else 0}
+            values |= (spend.model_dump() | {"estimated": 0}) if spend else {}
+            connection.execute(sa.update(schema.calls).where(this_call, _C.attempt == number).values(values))
+
+    def answered(self, kind: CallKind) -> set[str]:
+        """The services that have answered a call of this run."""
+        query = sa.select(_C.service).where(self._mine, _C.kind == kind, _C.state == "done").distinct()
+        return {row.service for row in self._database.read(query)}
+
+    def attempts(self, kind: CallKind) -> list[Attempt]:
+        query = sa.select(schema.calls).where(self._mine, _C.kind == kind).order_by(_C.started_at)
+        return [_attempt(row) for row in self._database.read(query)]
+
+    def usage(self) -> Usage:
+        query = sa.select(_C.state, _C.input_tokens, _C.output_tokens, _C.cost_usd, _C.estimated)
+        rows = self._database.read(query.where(self._mine, _C.kind == "model"))
+        rows = [row for row in rows if row.state == "done" or row.input_tokens]
+        costs = [row.cost_usd for row in rows]
+        return Usage(
+            model_calls=len(rows),
+            estimated_calls=sum(row.estimated for row in rows),
+            input_tokens=sum(row.input_tokens for row in rows),
+            output_tokens=sum(row.output_tokens for row in rows),
+            cost_usd=None if None in costs else round(sum(costs), 6),
+        )

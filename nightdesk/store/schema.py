@@ -1,0 +1,113 @@
+"""The ledger's tables. A change here needs a migration; a test compares the two."""
+
+from sqlalchemy import JSON, Column, Float, ForeignKey, Integer, LargeBinary, MetaData, Table, Text, UniqueConstraint
+
+metadata = MetaData()
+
+
+def _run_id(*, primary_key: bool = False) -> Column[str]:
+    return Column("run_id", Text, ForeignKey("runs.id"), nullable=False, primary_key=primary_key)
+
+
+def _rows(name: str) -> Table:
+    """Rows of one domain type: written once, and read back in the order of writing."""
+    return Table(
+        name,
+        metadata,
+        Column("seq", Integer, primary_key=True),
+        _run_id(),
+        Column("id", Text, nullable=False),
+        Column("body", JSON, nullable=False),
+        UniqueConstraint("run_id", "id", name=f"uq_{name}"),
+    )
+
+
+identity = Table("identity", metadata, Column("id", Text, primary_key=True))
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("brief", JSON, nullable=False),
+    Column("created_at", Float, nullable=False, index=True),
+    Column("ended_at", Float),
+)
+
+controls = Table(
+    "controls",
+    metadata,
+    _run_id(primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("action", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("at", Float, nullable=False),
+)
+
+tasks = _rows("tasks")
+for _name, _default in (("status", "pending"), ("error", ""), ("doing", ""), ("waiting", "")):
+    tasks.append_column(Column(_name, Text, nullable=False, server_default=_default))
+
+queries = _rows("queries")
+rounds = _rows("rounds")
+sources = _rows("sources")
+claims = _rows("claims")
+checks = _rows("checks")
+reports = _rows("reports")
+
+steps = Table(
+    "steps",
+    metadata,
+    _run_id(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("result", JSON, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("ended_at", Float, nullable=False),
+)
+
+# One row for each attempt at an outside call.
+calls = Table(
+    "calls",
+    metadata,
+    _run_id(primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("service", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("result", JSON),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cost_usd", Float),
+    Column("estimated", Integer, nullable=False),
+    Column("started_at", Float, nullable=False),
+    Column("held_until", Float, nullable=False),  # the lease while open; afterwards, no retry before this
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("run_id", Text, ForeignKey("runs.id"), nullable=False, index=True),
+    Column("at", Float, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("about", JSON, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# The snapshot that some bytes gave, so that an unchanged file is not parsed again.
+files = Table(
+    "files",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("snapshot_id", Text, ForeignKey("snapshots.id"), nullable=False),
+)

@@ -1,0 +1,62 @@
+"""Compressed, content-addressed snapshots, shared by all runs."""
+
+import json
+import zlib
+from collections.abc import Collection, Iterable
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from nightdesk.domain.source import Block, Snapshot
+from nightdesk.store import schema
+from nightdesk.store.database import Database
+
+
+class About(NamedTuple):
+    """What a source needs to know of its snapshot, without the text."""
+
+    id: str
+    title: str
+    published: str | None
+    standing: str
+
+
+def about(snapshot: Snapshot) -> About:
+    published = snapshot.published.isoformat() if snapshot.published else None
+    return About(snapshot.id, snapshot.title, published, snapshot.standing)
+
+
+class Snapshots:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.get = lru_cache(maxsize=256)(self.load)
+
+    def add(self, snapshots: Iterable[tuple[Snapshot, str | None]]) -> None:
+        """Store snapshots, each with the fingerprint of the file that gave it, if any."""
+        rows, files = [], []
+        for snapshot, fingerprint in snapshots:
+            content = json.dumps([snapshot.text, snapshot.blocks, snapshot.extractor], ensure_ascii=False)
+            rows.append({"id": snapshot.id, "about": about(snapshot), "content": zlib.compress(content.encode(), 3)})
+            if fingerprint:
+                files.append({"fingerprint": fingerprint, "snapshot_id": snapshot.id})
+        with self._database.write() as connection:
+            self._database.insert_new(connection, schema.snapshots, rows)
+            self._database.insert_new(connection, schema.files, files)
+
+    def load(self, snapshot_id: str) -> Snapshot:
+        (row,) = self._database.read(sa.select(schema.snapshots).where(schema.snapshots.c.id == snapshot_id))
+        text, entries, extractor = json.loads(zlib.decompress(row.content))
+        blocks = tuple(Block._make([*entry[:-1], tuple(map(tuple, entry[-1]))]) for entry in entries)
+        _, title, published, standing = row.about
+        return Snapshot(text, blocks, extractor, title, published and date.fromisoformat(published), standing)
+
+    def of_files(self, fingerprints: Collection[str]) -> dict[str, About]:
+        """The files among these that have been read before."""
+        known, wanted = {}, list(fingerprints)
+        query = sa.select(schema.files.c.fingerprint, schema.snapshots.c.about).join(schema.snapshots)
+        for start in range(0, len(wanted), 500):
+            for row in self._database.read(query.where(schema.files.c.fingerprint.in_(wanted[start : start + 500]))):
+                known[row.fingerprint] = About(*row.about)
+        return known

@@ -1,0 +1,1 @@
+"""Deterministic Temporal workflows. Start with research.py."""

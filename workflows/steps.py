@@ -1,0 +1,66 @@
+"""How workflows run steps: each kind's queue, timeouts and retries, and waiting out a pause."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+with workflow.unsafe.imports_passed_through():
+    from nightdesk.domain.brief import Timeouts
+    from nightdesk.domain.messages import PAUSED, Position, inference_queue
+
+# The field of `Timeouts` that each step goes by.
+KINDS = {
+    "advance": "ledger",
+    "publish": "ledger",
+    "search": "search",
+    "fetch": "fetch",
+    **dict.fromkeys(("plan", "choose", "draw", "analyse", "write", "revise"), "model"),
+    **dict.fromkeys(("rank", "ground", "check"), "inference"),
+}
+# This paces only the retries after a crash. A step that fails or must wait names its own delay.
+AFTER_A_CRASH = RetryPolicy(initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=2))
+# In case the signal that follows `resume` is lost.
+LOOK_AGAIN = timedelta(hours=1)
+
+
+def cause(error: BaseException) -> BaseException:
+    return cause(error.__cause__) if error.__cause__ else error
+
+
+def is_of_type(error: BaseException, kind: str) -> bool:
+    root = cause(error)
+    return isinstance(root, ApplicationError) and root.type == kind
+
+
+class Steps:
+    def __init__(self, timeouts: Timeouts) -> None:
+        self._timeouts = timeouts
+        self._wakes = 0
+
+    def wake(self) -> None:
+        self._wakes += 1
+
+    async def run(self, name: str, at: Position, *inputs: object, returns: Any = None) -> Any:
+        """The ledger says whether the run is paused. A signal only makes us look again."""
+        kind, queue = KINDS[name], workflow.info().task_queue
+        while True:
+            wakes = self._wakes
+            try:
+                return await workflow.execute_activity(
+                    name,
+                    args=[at, *inputs],
+                    result_type=returns,
+                    task_queue=inference_queue(queue) if kind == "inference" else queue,
+                    start_to_close_timeout=timedelta(seconds=getattr(self._timeouts, kind)),
+                    heartbeat_timeout=timedelta(seconds=self._timeouts.heartbeat),
+                    retry_policy=AFTER_A_CRASH,
+                )
+            except ActivityError as error:
+                if not is_of_type(error, PAUSED):
+                    raise
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda seen=wakes: self._wakes > seen, timeout=LOOK_AGAIN)  # type: ignore[misc]
