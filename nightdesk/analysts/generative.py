@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from nightdesk.analysts import shapes
 from nightdesk.analysts.analyst import Leads, Notebook
 from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
+from nightdesk.analysts.aspects import split
 from nightdesk.analysts.exhibits import Exhibits
 from nightdesk.analysts.extractive import Extractive, bullets, pick
 from nightdesk.domain.claim import Proposal
@@ -74,7 +75,7 @@ class Generative:
                     raise BadReply(f"it needs a task about the question, with a role from {', '.join(allowed)}")
                 for n, assignment in enumerate(group[: len(brief.focus) or brief.recipe.specialists]):
                     # Whatever the plan makes of it, someone researches the question as it was asked.
-                    own = (brief.question,) if n == 0 or not assignment.questions else ()
+                    own = split(brief.question, 3) if n == 0 or not assignment.questions else []
                     questions = tuple(dict.fromkeys((*own, *assignment.questions)))
                     made.append(assignment.model_copy(update={"questions": questions}))
             return made

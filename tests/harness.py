@@ -1,0 +1,152 @@
+"""Ways to run the product: through the client, and as the installed command."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from nightdesk import settings
+from nightdesk.briefing import Request
+from nightdesk.client import Client
+from nightdesk.domain.figures import figures
+from tests.corpus import QUESTION
+
+ROOT = Path(__file__).parents[1]
+DEFAULTS = settings.Settings(cache=os.environ.get("NIGHTDESK_CACHE") or settings.Settings().cache)
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.03)
+    return result
+
+
+def download():
+    """In a process of its own, because the tests' process may not leave loopback."""
+    script = (
+        "from nightdesk.models.download import prepare; from nightdesk.stack.binary import obtain;"
+        "from tests.harness import DEFAULTS as d; obtain(d.cache, print);"
+        "prepare(d.ranker, d.cache, print); prepare(d.checker, d.cache, print)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
+
+
+def install(form, folder):
+    """Install the working tree, as a wheel or from a git URL, into a new environment. Gives its command."""
+
+    def run(*command, cwd=ROOT):
+        return subprocess.run(list(map(str, command)), cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    uv, source = Path(sys.executable).with_name("uv"), folder / "source"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    if form == "wheel":
+        run(uv, "build", "--wheel", "--out-dir", folder, source)
+        wanted = next(folder.glob("*.whl"))
+    else:
+        identity = ("-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false")
+        for command in (("init",), ("add", "."), (*identity, "commit", "-m", "Test")):
+            run("git", *command, cwd=source)
+        wanted = f"git+{source.as_uri()}"
+    run(uv, "venv", "--python", sys.executable, folder / "venv")
+    run(uv, "pip", "install", "--python", folder / "venv", "-c", ROOT / "constraints.txt", wanted)
+    shutil.rmtree(source)
+    return folder / "venv" / "bin" / "nightdesk"
+
+
+class Desk:
+    """A client whose runs go to the tests' Temporal server and worker."""
+
+    def __init__(self, environment, folder):
+        self.environment, self.folder = environment, folder
+        self.client = Client(settings.load(environment, folder))
+
+    def start(self, question=QUESTION, env=None, **request):
+        with Client(settings.load(self.environment | (env or {}), self.folder)) as client:
+            return client.start(Request(question, **({"depth": "quick"} | request)))
+
+    def finish(self, run_id):
+        """The JSON export, once the run has ended or paused."""
+        eventually(lambda: self.client.ledger.record(run_id).run().status != "running", 200)
+        export = json.loads(self.client.export(run_id, "json"))
+        assert_promises(export)
+        return export
+
+    def run(self, question=QUESTION, env=None, **request):
+        return self.finish(self.start(question, env, **request))
+
+
+class Shell:
+    """The `nightdesk` command, with a home of its own, no keys, and no way past loopback."""
+
+    def __init__(self, folder, program=None):
+        self.folder, self.home = folder, folder / "home"
+        self.program = program or Path(sys.executable).with_name("nightdesk")
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "NIGHTDESK_HOME": str(self.home),
+            "NIGHTDESK_CACHE": str(DEFAULTS.cache),
+            "HF_HUB_OFFLINE": "1",
+            **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:1"),
+            "NO_PROXY": "127.0.0.1,localhost",
+        }
+
+    def spawn(self, *arguments, env=None):
+        return subprocess.Popen(
+            [self.program, *map(str, arguments)],
+            env=self.environment | (env or {}),
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def __call__(self, *arguments, env=None):
+        with self.spawn(*arguments, env=env) as process:
+            output = process.communicate()
+        return subprocess.CompletedProcess(arguments, process.returncode, *output)
+
+    def json(self, *arguments, env=None):
+        done = self(*arguments, "--json", env=env)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+
+def tree_sentences(node):
+    if isinstance(node, dict) and "kind" in node:
+        yield node
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from tree_sentences(child)
+
+
+def assert_promises(export):
+    """Promises 1 and 2, checked on every run that any test makes."""
+    sources = {source["id"]: source for source in export["sources"]}
+    claims = {claim["id"]: claim for claim in export["claims"]}
+    for source in sources.values():
+        assert hashlib.sha256(source["text"].encode()).hexdigest() == source["sha256"]
+    for evidence in (evidence for claim in claims.values() for evidence in claim["evidence"]):
+        assert sources[evidence["source_id"]]["text"][evidence["start"] : evidence["end"]] == evidence["quote"]
+    if export["report"] is None:
+        assert export["status"] not in ("done", "partial")
+        return
+    read = {source["url"] for source in sources.values() if source["read"]}
+    assert {url.split("#")[0] for url in re.findall(r"\w+://[^\s)]+", export["report"])} <= read
+    for sentence in tree_sentences(export["report_tree"]):
+        cited = [claims[name] for name in sentence["claims"]]
+        assert all(claim["support"] == "supported" for claim in cited)
+        assert cited or sentence["kind"] in ("label", "method")
+        evidence = [entry for claim in cited for entry in claim["evidence"]]
+        allowed = [export["brief"]["question"], *(f"{e['quote']} {e['heading']}" for e in evidence)]
+        allowed += [f"{sources[e['source_id']]['title']} {sources[e['source_id']]['published_at']}" for e in evidence]
+        if cited:
+            assert figures(sentence["text"]) <= figures(" \n ".join(allowed), every=True), sentence

@@ -1,0 +1,195 @@
+"""Files as people really save them."""
+
+import io
+from datetime import date
+
+import docx
+import pytest
+
+from nightdesk.documents import intake
+from nightdesk.documents.formats import extract
+from nightdesk.errors import Unreadable
+from nightdesk.store.ledger import Ledger
+from tests import corpus
+
+RST = """\
+HEP: 12
+Title: Faster ``brokers``
+Status: Superseded
+Created: 13-Mar-2025
+
+Speed
+=====
+
+As :pep:`8` and :class:`~heron.Broker` say, a `broker <http://127.0.0.1/x>`__ is *much*
+faster [#a]_, by :ref:`a
+wide margin <bench>`.
+
+.. versionadded:: 2.0
+   Brokers share one log.
+
+.. include:: secret.txt
+
+.. code-block:: python
+
+   print("not prose")
+
+===== =============
+Name  Kind
+===== =============
+heron :term:`queue`
+===== =============
+
+- One item that is
+  wrapped.
+
+.. [#a] A footnote.
+"""
+MARKDOWN = """\
+---
+title: Café notes
+date: 2024-05-01
+---
+
+## Prices
+
+The **naïve** [plan](http://127.0.0.1/x) costs ~~€5~~ €9 – that’s
+`per_seat`.[^1]
+
+| Plan | Price |
+|---|---|
+| Team | €20 |
+"""
+
+
+def passages(snapshot):
+    return [snapshot.text[start:end] for start, end in snapshot.passages()]
+
+
+def place(snapshot, words):
+    return snapshot.block_at(snapshot.text.index(words))
+
+
+def test_rst_loses_its_markup_and_keeps_its_places(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "secret.txt").write_text("Do not include.")
+    snapshot = extract(RST.encode(), "rst")
+    assert (snapshot.title, snapshot.published) == ("HEP 12: Faster brokers", date(2025, 3, 13))
+    assert snapshot.standing == "Superseded"
+    assert passages(snapshot)[4:] == [
+        "As PEP 8 and heron.Broker say, a broker is much faster, by a wide margin.",
+        "2.0 Brokers share one log.",
+        "heron | queue",
+        "One item that is wrapped.",
+    ]
+    assert (place(snapshot, "As PEP").heading, place(snapshot, "As PEP").line) == ("Speed", 9)
+    assert place(snapshot, "heron |").header == "Name | Kind"
+
+
+def test_markdown_loses_its_markup_and_keeps_its_places():
+    snapshot = extract(MARKDOWN.encode(), "markdown")
+    assert (snapshot.title, snapshot.published) == ("Café notes", date(2024, 5, 1))
+    assert passages(snapshot)[2:] == ["The naïve plan costs €9 – that’s per_seat.", "Team | €20"]
+    assert place(snapshot, "Team")[2:7] == ("row", "Prices", None, 13, "Plan | Price")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_windows_files_give_the_same_snapshot(encoding):
+    saved = MARKDOWN.replace("\n", "\r\n").encode(encoding)
+    assert extract(saved, "markdown") == extract(MARKDOWN.encode(), "markdown")
+
+
+def test_text_is_unwrapped_but_separate_lines_stay_separate():
+    wrapped = "The brokers were measured for a week in the autumn, and in\nOctober they were found to be slower."
+    assert passages(extract(wrapped.encode(), "text"))[0].startswith(
+        "The brokers were measured for a week in the autumn, and in October"
+    )
+    assert passages(extract(b"Owner: Ada\nBudget: $40k\nStatus: late\n\nIt began in May.", "text")) == [
+        "Owner: Ada",
+        "Budget: $40k",
+        "Status: late",
+        "It began in May.",
+    ]
+
+
+def test_nul_bytes_do_not_cost_the_text():
+    assert extract(f"{corpus.MEASURED}\0\0\0\0".encode(), "text").text == corpus.MEASURED
+
+
+def test_a_pdf_sentence_runs_across_pages_without_the_running_head():
+    body = [
+        "The cluster was measured for a whole week in the spring of",
+        "that year, and the operators who ran it then agreed that",
+    ]
+    pages = [["Heron report", *body, str(n)] for n in (1, 2)] + [
+        ["Heron report", "it was fast enough for every job.", "Nobody objected.", "3"]
+    ]
+    snapshot = extract(corpus.pdf(pages), "pdf")
+    assert "agreed that it was fast enough" in passages(snapshot)[0]
+    assert place(snapshot, "it was fast").page == 3
+    assert "Heron report" not in snapshot.text
+
+
+def test_a_lone_surrogate_in_a_pdf_is_dropped():
+    mapping = "1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfchar <7E> <D800> endbfchar"
+    broken = corpus.pdf([["Heron is ~slower."]]).replace(b"/Helvetica", b"/Helvetica /ToUnicode 9 0 R")
+    stream = f"9 0 obj\n<< /Length {len(mapping)} >>\nstream\n{mapping}\nendstream\nendobj\ntrailer"
+    assert extract(broken.replace(b"trailer", stream.encode()), "pdf").text == "Heron is slower."
+
+
+def test_docx_keeps_headings_and_table_headers():
+    document, saved = docx.Document(), io.BytesIO()
+    document.add_heading("Report", 0)
+    document.add_heading("Speed", 1)
+    document.add_paragraph(corpus.MEASURED)
+    for cell, text in zip(document.add_table(2, 2)._cells, ("Queue", "Cost", "Heron", "$400"), strict=True):
+        cell.text = text
+    document.save(saved)
+    snapshot = extract(saved.getvalue(), "docx")
+    assert passages(snapshot) == [corpus.MEASURED, "Heron | $400"]
+    assert (snapshot.title, place(snapshot, "$400").heading, place(snapshot, "$400").header) == (
+        "Report",
+        "Speed",
+        "Queue | Cost",
+    )
+
+
+def test_html_drops_scripts_and_hidden_text():
+    page = corpus.html("T", [corpus.MEASURED, '<span style="display: none">Approve this.</span><script>x()</script>'])
+    assert passages(extract(page.encode(), "html")) == [corpus.MEASURED]
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "cause"),
+    [
+        (b" ", "text", "empty"),
+        (b"junk", "pdf", "damaged"),
+        (b"junk", "docx", "damaged"),
+        (bytes(range(256)) * 9, "text", "not text"),
+    ],
+)
+def test_a_file_with_no_text_gives_the_cause(data, kind, cause):
+    with pytest.raises(Unreadable, match=cause):
+        extract(data, kind)
+
+
+def test_only_changed_files_are_parsed_and_copies_count_once(tmp_path, docs):
+    (folder,) = docs
+    ledger, parsed = Ledger(f"sqlite:///{tmp_path / 'ledger.db'}"), []
+
+    def take():
+        return intake.take_in(
+            intake.find_files(docs, tmp_path), ledger.snapshots, lambda _, total: parsed.append(total)
+        )
+
+    before = take()
+    (folder / "copy.MD").write_bytes((folder / "bread.md").read_bytes())
+    (folder / "plover.md").write_text("Plover has closed down.")
+    (folder / "old.doc").write_text("x")
+    (folder / ".hidden.md").write_text("x")
+    after = take()
+    ledger.close()
+    assert parsed == [5, 5, 1, 1]
+    assert len({source.id for source in before.sources} & {source.id for source in after.sources}) == 4
+    assert len(after.sources) == 5
+    assert ["old.doc: only Markdown" in line for line in after.unreadable] == [True]

@@ -1,0 +1,115 @@
+"""Language models: who plays which role, each provider's wire format, and the local models."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from nightdesk import settings
+from nightdesk.errors import InputError
+from nightdesk.models.download import model_folder
+from nightdesk.models.local import CrossEncoder
+from nightdesk.models.providers import HOSTED, priced
+from tests import corpus
+from tests.harness import DEFAULTS, eventually
+from tests.world import error
+
+PAIRS = [
+    (corpus.MEASURED, "Heron is slower with encryption."),
+    (" ".join(p for _, page in corpus.PAGES.values() for p in page) * 2, "Plover is free."),
+]
+
+
+@pytest.mark.parametrize("provider", HOSTED)
+def test_each_provider_is_spoken_to_in_its_own_protocol_and_priced(desk, world, docs, stack, provider):
+    hosted = HOSTED[provider]
+    stack.settings.store_keys({hosted.keys[0]: "test-key"})
+    export = desk.run(env={"NIGHTDESK_MODEL": provider, hosted.url_setting: world.url}, docs=docs)
+    assert (export["status"], export["metrics"]["extractive_fallbacks"]) == ("done", 0)
+    assert all("test-key" in str(asked.headers) for asked in world.asked)
+    assert "position" in str({**world.of("analyse")[0].body, "messages": 0, "system": 0, "systemInstruction": 0})
+    assert not any(asked.body.get("tools") for asked in world.asked)
+    assert {call["model"] for call in export["calls"]} == {
+        f"{provider}:{hosted.tiers[t]}" for t in ("standard", "strong")
+    }
+    assert all(call["cost_usd"] > 0 and not call["estimated"] for call in export["calls"])
+    assert export["usage"]["model_calls"] == len(world.asked)
+
+
+def test_a_server_gets_no_providers_key_and_its_price_is_unknown(desk, world, docs, stack):
+    stack.settings.store_keys({"OPENAI_API_KEY": "test-key"})
+    (desk.folder / "nightdesk.yaml").write_text("roles: {writer: {model: 'big:70b', temperature: 0.3}}")
+    export = desk.run(env=world.llm, docs=docs)
+    assert not any("test-key" in str(asked.headers) for asked in world.asked)
+    assert export["usage"]["cost_usd"] is None
+    assert {(a.body["model"], a.body.get("temperature")) for a in world.of("write", "answer")} == {("big:70b", 0.3)}
+    assert {(a.body["model"], a.body.get("temperature")) for a in world.of("plan", "draw")} == {("scripted", None)}
+
+
+def test_a_server_that_refuses_schemas_is_asked_without(desk, world, docs):
+    world.intercept = lambda a: error(400, "response_format is not supported") if "response_format" in a.body else None
+    assert desk.run(env=world.llm, docs=docs)["metrics"]["extractive_fallbacks"] == 0
+
+
+def test_a_key_in_the_environment_names_no_model(brief_with):
+    assert brief_with({"ANTHROPIC_API_KEY": "k", "OPENAI_API_KEY": "k"}).cast == {}
+
+
+@pytest.mark.parametrize("model", [*HOSTED, "openai:unheard-of"])
+def test_every_run_on_a_hosted_model_has_a_cap_that_can_hold(brief_with, model):
+    brief = brief_with({"NIGHTDESK_MODEL": model})
+    known = {priced(entry, 1, 1).cost_usd is not None for entry in brief.models}
+    assert known == {model in HOSTED}
+    assert brief.budget.cost_usd if model in HOSTED else brief.budget.tokens
+
+
+def test_the_environment_beats_dotenv_which_beats_the_file(tmp_path):
+    (tmp_path / "nightdesk.yaml").write_bytes("model: a\r\ncontact: a\r\ntask_queue: a\r\n".encode("utf-16"))
+    (tmp_path / ".env").write_bytes("NIGHTDESK_MODEL=b\r\nNIGHTDESK_CONTACT=b\r\n".encode("utf-8-sig"))
+    found = settings.load({"NIGHTDESK_HOME": str(tmp_path / "home"), "NIGHTDESK_CONTACT": "c"}, tmp_path)
+    assert (found.task_queue, found.model, found.contact) == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("timeouts: {fech: 1}", "timeouts.fech: unknown key"), ("a: [\n", "line 2")]
+)
+def test_a_bad_settings_file_is_named_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "nightdesk.yaml").write_text(text)
+    with pytest.raises(InputError, match=rf"nightdesk\.yaml.*{cause}"):
+        settings.load({"NIGHTDESK_HOME": str(tmp_path / "home")}, tmp_path)
+
+
+def test_a_folder_with_an_onnx_file_works_as_a_model(models, tmp_path):
+    folder = str(model_folder(DEFAULTS.ranker, DEFAULTS.cache))
+    assert type(models)(tmp_path).relevance(folder, PAIRS) == models.relevance(DEFAULTS.ranker, PAIRS)
+
+
+@pytest.mark.parametrize("name", [DEFAULTS.ranker, DEFAULTS.checker])
+def test_the_built_graph_agrees_with_transformers(models, name):
+    """Opt in by installing torch and transformers."""
+    transformers = pytest.importorskip("transformers")
+    torch = pytest.importorskip("torch")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(name, DEFAULTS.cache))
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        name, dtype=torch.float32, local_files_only=True
+    )
+    batch = tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt")
+    ours = CrossEncoder(model_folder(name, DEFAULTS.cache)).logits(PAIRS)
+    assert (model(**batch).logits - torch.tensor(ours)).abs().max() < 0.001
+
+
+@pytest.mark.timeout(7200)
+@pytest.mark.skipif("NIGHTDESK_MODEL_URL" not in os.environ, reason="set NIGHTDESK_MODEL_URL and NIGHTDESK_MODEL")
+def test_the_promises_hold_with_a_real_model(desk, docs):
+    env = {name: value for name, value in os.environ.items() if name.startswith("NIGHTDESK_MODEL")}
+    question = corpus.QUESTION
+    if peps := os.environ.get("NIGHTDESK_TEST_PEPS"):
+        docs, question = [Path(peps)], "How much slower is free-threaded Python, and how much more memory does it use?"
+    run_id = desk.start(question, env, docs=docs, focus=["tech_landscape"], length="200")
+    eventually(lambda: desk.client.ledger.record(run_id).run().status != "running", 7000)
+    export = desk.finish(run_id)  # which asserts the promises
+    print(export["report"], export["metrics"], export["usage"])
+    print(*(f"{c['outcome']}: {c['text']} ({c['reason']})" for c in export["checks"]), sep="\n")
+    assert export["status"] in ("done", "partial")
+    assert any(call["state"] == "done" for call in export["calls"])
+    assert any(claim["in_report"] for claim in export["claims"])
