@@ -12,7 +12,7 @@ from sqlalchemy.exc import OperationalError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
-from nightdesk.domain.messages import ENDED, PAUSED, WRONG_LEDGER, Position
+from nightdesk.domain.messages import ENDED, PAUSED, TIMEOUT_GRACE, WRONG_LEDGER, Position
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.errors import Ended, Interruption, Paused, Wait
 from nightdesk.research.desk import Desk, Job
@@ -59,8 +59,7 @@ class Attempts:
         if (future := self._under_way.get(key)) is None:
             future = self._under_way[key] = loop.run_in_executor(self._threads, contextvars.copy_context().run, work)
             future.add_done_callback(lambda done: (self._under_way.pop(key), done.exception()))
-        # Just ahead of Temporal's own timeout, which would look like a crash and be retried for ever.
-        allowed = 0.95 * info.start_to_close_timeout.total_seconds()
+        allowed = info.start_to_close_timeout.total_seconds() - TIMEOUT_GRACE
         deadline = loop.time() + allowed
         while not future.done():
             if loop.time() > deadline:

@@ -15,9 +15,12 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(data)
+    if (match := matches.best()) is None:
         raise Unreadable("it is not text in any known encoding")
+    if not match.multi_byte_usage and not match.bom and match.encoding not in ("ascii", "utf_8"):
+        # A few accents read equally well in many code pages, and Windows-1252 is by far the commonest of them.
+        match = next((m for m in matches if "cp1252" in m.could_be_from_charset and m.chaos <= match.chaos), match)
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

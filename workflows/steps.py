@@ -10,7 +10,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
     from nightdesk.domain.brief import Timeouts
-    from nightdesk.domain.messages import PAUSED, Position, inference_queue
+    from nightdesk.domain.messages import PAUSED, TIMEOUT_GRACE, Position, inference_queue
 
 # The field of `Timeouts` that each step goes by.
 KINDS = {
@@ -55,7 +55,7 @@ class Steps:
                     args=[at, *inputs],
                     result_type=returns,
                     task_queue=inference_queue(queue) if kind == "inference" else queue,
-                    start_to_close_timeout=timedelta(seconds=getattr(self._timeouts, kind)),
+                    start_to_close_timeout=timedelta(seconds=getattr(self._timeouts, kind) + TIMEOUT_GRACE),
                     heartbeat_timeout=timedelta(seconds=self._timeouts.heartbeat),
                     retry_policy=AFTER_A_CRASH,
                 )

@@ -64,8 +64,9 @@ class Extractive:
         elif brief.documents:
             assignments += [Assignment(role=DOCUMENTS, questions=(aspect,), private=True) for aspect in aspects]
         if brief.connectors:
-            cued = [r for r in brief.recipe.roles if stems(" ".join(brief.roles[r].cues)) & stems(brief.question)]
-            roles = brief.focus or list(dict.fromkeys([brief.recipe.roles[0], *cued]))[: brief.recipe.specialists]
+            first, *others = brief.focus or brief.recipe.roles
+            cued = [role for role in others if stems(" ".join(brief.roles[role].cues)) & stems(brief.question)]
+            roles = brief.focus or (first, *cued)[: brief.recipe.specialists]
             assignments += [
                 Assignment(role=role, questions=aspects, out_of_scope=brief.roles[role].exclusions) for role in roles
             ]

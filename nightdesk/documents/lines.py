@@ -11,7 +11,8 @@ _BULLET = re.compile(r"\s*(?:[-*+•◦▪‣–]|\(?\d{1,2}[.)])\s+")
 _UNDERLINE = re.compile(r"\s*([-=~*_#])\1{2,}\s*$")
 _ENDS = re.compile(r"[.!?:。！？][\"”’)\]]*$")
 _JOINS_UNSPACED = re.compile(f"(?<=[{UNSPACED}，。、])\n(?=[{UNSPACED}])")
-_WIDEST_WRAP = 160
+_LABELLED = re.compile(r"[A-Z][\w-]*(?: [\w-]+){0,2}: ")
+_NARROWEST_WRAP, _WIDEST_WRAP = 18, 160
 
 
 class Piece(NamedTuple):
@@ -51,7 +52,9 @@ def pieces(lines: Sequence[str]) -> Iterator[Piece]:
             last = held[-1].rstrip()
             room = width - len(last) > len(line.split()[0]) + 0.15 * width if line.strip() else True
             mid_sentence = line.lstrip()[:1].islower() and not ends_sentence(last)
-            if blank or _BULLET.match(line) or ((room or width > _WIDEST_WRAP) and not mid_sentence):
+            unwrapped = room or not _NARROWEST_WRAP <= width <= _WIDEST_WRAP
+            labelled = _LABELLED.match(line) and _LABELLED.match(held[0])
+            if blank or _BULLET.match(line) or labelled or (unwrapped and not mid_sentence):
                 yield _piece(held, number - len(held))
                 held = []
         if not blank:

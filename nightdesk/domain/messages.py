@@ -12,6 +12,8 @@ PAUSED, ENDED, WRONG_LEDGER = "Paused", "Ended", "WrongLedger"
 
 # Seconds. A killed worker holds its workflow task this long, so it is half Temporal's default.
 WORKFLOW_TASK_TIMEOUT = 5
+# Seconds. A step times itself out this far ahead of Temporal, whose timeout looks like a crash and is always retried.
+TIMEOUT_GRACE = 10
 
 
 def inference_queue(queue: str) -> str:

@@ -35,17 +35,18 @@ class Ranker:
     questions: Sequence[str]
     strict: bool  # with no language model to read them, passages must also hold the question's words
 
-    def search(self, lead: Lead) -> list[Hit]:
-        return self.index.search(lead.text, _HITS_PER_SEARCH)
+    def search(self, lead: Lead, seen: Collection[str]) -> list[Hit]:
+        """The best hits that no earlier round has settled."""
+        hits = self.index.search(lead.text, _HITS_PER_SEARCH + len(seen))
+        return [hit for hit in hits if passage_key(lead.question, hit) not in seen][:_HITS_PER_SEARCH]
 
-    def score(self, found: Sequence[tuple[Lead, list[Hit]]], seen: Collection[str]) -> list[Passage]:
-        """Score the unseen hits that the searches most agree on. Best first."""
+    def score(self, found: Sequence[tuple[Lead, list[Hit]]]) -> list[Passage]:
+        """Score the hits that the searches most agree on. Best first."""
         votes = [Counter[Hit]() for _ in self.questions]
         for lead, hits in found:
             weight = 1.0 if lead.purpose == "explore" else 0.4
             for rank, hit in enumerate(hits):
-                if passage_key(lead.question, hit) not in seen:
-                    votes[lead.question][hit] += round(weight * 1e6 / (rank + 5))
+                votes[lead.question][hit] += round(weight * 1e6 / (rank + 5))
         turns = zip_longest(*([(n, hit) for hit, _ in tally.most_common()] for n, tally in enumerate(votes)))
         chosen = [entry for turn in turns for entry in turn if entry][: _CANDIDATES + 20 * (len(votes) - 1)]
         sources = self.load({hit.source_id for _, hit in chosen})

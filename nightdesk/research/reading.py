@@ -64,8 +64,9 @@ def rank(job: Job) -> None:
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
         plain = [Lead(text=question, question=n) for n, question in enumerate(questions)]
-        found = [(lead, ranker.search(lead)) for lead in dict.fromkeys([*leads, *plain])]
-        scored = ranker.score(found, {key for entry in rounds for key in entry.ranked})
+        seen = {key for entry in rounds for key in entry.ranked}
+        found = [(lead, ranker.search(lead, seen)) for lead in dict.fromkeys([*leads, *plain])]
+        scored = ranker.score(found)
         best = dict(rounds[-1].best) if rounds else {}
         for passage in scored:
             best[passage.question] = max(passage.score, best.get(passage.question, passage.score))
