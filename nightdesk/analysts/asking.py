@@ -43,14 +43,15 @@ class Ask(Generic[Shape, T]):
     share: float = 1.0
 
 
+def _inert(value: object) -> object:
+    """Text from elsewhere stays on its line, and can't close the tags that hold it."""
+    return " ".join(value.replace("</", "< /").splitlines()) if isinstance(value, str) else value
+
+
 @cache
 def _prompts() -> Environment:
-    def inert(value: object) -> object:
-        """Sources can't close the tags that hold them. Their text has no line breaks; our own macros' has."""
-        return value.replace("</", "< /") if isinstance(value, str) and "\n" not in value else value
-
     loader = PackageLoader("nightdesk.analysts", "prompts")
-    return Environment(loader=loader, undefined=StrictUndefined, finalize=inert, trim_blocks=True, lstrip_blocks=True)
+    return Environment(loader=loader, undefined=StrictUndefined, finalize=_inert, trim_blocks=True, lstrip_blocks=True)
 
 
 def tokens(text: str) -> int:

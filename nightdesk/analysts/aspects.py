@@ -34,6 +34,10 @@ _AMOUNT = re.compile(
     r"|\bwhat (?:\w+ ){0,3}(?:percent\w*|share|price|rate|size)\b",
     re.IGNORECASE,
 )
+_PAST = re.compile(r"\b(?:rejected|withdrawn|superseded|abandoned|original(?:ly)?)\b", re.IGNORECASE)
+_ANOTHER = re.compile(r"\b(the \w+) one\b", re.IGNORECASE)
+_ORDINAL = re.compile(r"^(?:first|second|old|original|earlier|new|latest) ", re.IGNORECASE)
+_LONGEST_SUBJECT = 4  # words
 _FILLER = stems(
     "use work main key mean happen get make need exist tell explain describe say know current currently today "
     "really actually differ difference compare comparison between versus vs change time way thing kind like "
@@ -42,15 +46,18 @@ _FILLER = stems(
 
 
 class Facet(Frozen):
-    asks: tuple[str, ...]
-    answers: tuple[str, ...]
+    broad: bool = False
+    pattern: str = ""
+    asks: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
     headings: tuple[str, ...]
     reworded: str = ""
 
 
 @cache
-def _facets() -> list[Facet]:
-    return [Facet.model_validate(entry) for entry in read_yaml(Path(__file__).with_name("facets.yaml")).values()]
+def _facets() -> dict[str, Facet]:
+    entries = read_yaml(Path(__file__).with_name("facets.yaml"))
+    return {name: Facet.model_validate(entry) for name, entry in entries.items()}
 
 
 @dataclass(frozen=True)
@@ -59,8 +66,12 @@ class Aspect:
 
     @cached_property
     def facets(self) -> list[Facet]:
-        said = set(re.findall(r"\w+", self.text.lower()))
-        return [facet for facet in _facets() if said.intersection(facet.asks)]
+        text, overview = self.text.lower(), _facets()["overview"]
+        said = set(re.findall(r"\w+", text))
+        found = [f for f in _facets().values() if (re.search(f.pattern, text) if f.pattern else said & set(f.asks))]
+        if not found and len(said) <= _LONGEST_SUBJECT and not said & STOPWORDS:  # a bare subject
+            return [overview]
+        return [facet for facet in found if facet is not overview] or found
 
     @cached_property
     def topic(self) -> str:
@@ -68,6 +79,16 @@ class Aspect:
         asking = {word for facet in self.facets for word in facet.asks}
         found = [word for word in keywords(self.text) if word.lower() not in asking and not stems(word) <= _FILLER]
         return " ".join(found or keywords(self.text)) or self.text
+
+    @property
+    def is_broad(self) -> bool:
+        """Whether it asks about a subject as a whole. A long topic names something within one."""
+        whole = len(self.topic.split()) <= _LONGEST_SUBJECT and not self.wants_amount and is_english(self.text)
+        return whole and bool(self.facets) and all(facet.broad for facet in self.facets)
+
+    @property
+    def wants_history(self) -> bool:
+        return _facets()["history"] in self.facets or bool(_PAST.search(self.text))
 
     @property
     def wants_amount(self) -> bool:
@@ -95,6 +116,8 @@ def _standalone(clause: str, first: str) -> str:
     subject = _subject(first)
     if not subject or stems(subject) <= stems(clause):
         return clause
+    if _ANOTHER.search(clause):
+        return _ANOTHER.sub(lambda found: f"{found[1]} {_ORDINAL.sub('', subject)}", clause, count=1)
     if _PRONOUN.search(clause):
         return _PRONOUN.sub(lambda found: f"{subject}'s" if found[1] else subject, clause, count=1)
     if all(word.lower() in STOPWORDS for word in clause.split()):  # "…, and why?"
@@ -111,7 +134,7 @@ def _divide(clause: str) -> list[str]:
             return [clause, *(f"What {'are' if re.search('[a-rt-z]s$', s) else 'is'} {s}" for s in sides)]
     if listed := _LISTED.fullmatch(clause):
         items = re.split(r",? and |, ", listed[2])
-        if any(Aspect(item).facets for item in items):
+        if any(Aspect(f"the {item}").facets for item in items):
             return [f"{listed[1]}{item}{listed[3]}" for item in items]
     return [clause]
 

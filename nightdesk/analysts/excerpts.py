@@ -1,15 +1,9 @@
-"""Which sentences of a passage can be quoted alone, and what speaks for each besides its relevance.
-
-Merits are in the ranker's units, logits, where a point is a noticeable difference.
-"""
+"""Which sentences of a passage can be quoted alone."""
 
 import re
-from typing import NamedTuple
 
-from nightdesk.analysts.aspects import Aspect
-from nightdesk.domain.figures import has_measurement
-from nightdesk.domain.source import Block, Source
-from nightdesk.domain.words import Span, addresses, count_words, sentences, stems
+from nightdesk.domain.source import Block
+from nightdesk.domain.words import Span, addresses, count_words, sentences
 
 _LEANS_BACK = re.compile(
     r"(?:(?:This|These|That|Those)\b(?! (?:[A-Z]{2,}|paper|study|document|proposal|article|report|page)\b)"
@@ -26,49 +20,35 @@ _POINTS_ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 _WHOLE = re.compile(r"[.!。！][\"”’)\]]*$")
-_INTENT = re.compile(
-    r"\b(?:propos\w+|targets?|goals?|aims?|expect\w*|hop\w+|plans?|planned|forecast\w*|predict\w*|should)\b", re.I
-)
-_OBSERVED = re.compile(r"\b(?:measur\w+|observ\w+|currently|found|showed|recorded|benchmarks?)\b", re.IGNORECASE)
-_SET_ASIDE = re.compile(r"\b(?:rejected|alternatives?|deferred|postponed|open (?:issues|questions))\b", re.I)
-_BACK_MATTER = re.compile(
-    r"(?:^|› )(?:\d+\.? )?(?:references|bibliography|acknowledge?ments?|copyright|footnotes|see also|external links"
-    r"|further reading|change history)$",
-    re.IGNORECASE,
-)
-_LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
-_LONGEST = 90  # words
+_LIST_BEGUN = re.compile(r":  ")  # two spaces, where a passage joins a list to its lead-in
+_LONGEST, _WHOLE_PASSAGE = 100, 70  # words
 
 
-class Window(NamedTuple):
-    core: Span  # the sentence that is ranked
-    span: Span  # with the neighbours that it can't be read without
-
-
-def windows(text: str) -> list[Window]:
+def windows(text: str) -> list[Span]:
+    """Each sentence with the neighbours that it can't be read without, and a short passage whole."""
     spans = sentences(text)
-    found = []
+    found = [(spans[0][0], spans[-1][1])] if spans and count_words(text) <= _WHOLE_PASSAGE else []
     for n, core in enumerate(spans):
         first = last = n
         while first and _LEANS_BACK.match(text, spans[first][0]):
             if count_words(text[spans[first - 1][0] : core[1]]) > _LONGEST:
                 break
             first -= 1
-        if n + 1 < len(spans):
-            following = text[slice(*spans[n + 1])]
-            room = count_words(text[spans[first][0] : spans[n + 1][1]]) <= _LONGEST
-            needed = _QUALIFIES.match(following) or count_words(text[spans[first][0] : core[1]]) < 12
-            last += bool(room and needed and _WHOLE.search(following))
-        found.append(Window(core, (spans[first][0], spans[last][1])))
-    return found
-
-
-def is_back_matter(block: Block) -> bool:
-    return bool(_BACK_MATTER.search(block.heading))
+        while last + 1 < len(spans):
+            following = text[slice(*spans[last + 1])]
+            room = count_words(text[spans[first][0] : spans[last + 1][1]]) <= _LONGEST
+            so_far = text[spans[first][0] : spans[last][1]]
+            in_list = _LIST_BEGUN.search(so_far)
+            needed = in_list or _QUALIFIES.match(following) or count_words(so_far) < 12
+            if not (room and needed and _WHOLE.search(following)):
+                break
+            last += 1
+        found.append((spans[first][0], spans[last][1]))
+    return list(dict.fromkeys(found))
 
 
 def form(text: str, block: Block) -> float:
-    """Zero for a quote that reads as it stands, and less for each way in which it doesn't."""
+    """Zero for a quote that reads as it stands, and a logit or more less for each way in which it doesn't."""
     labelled = block.kind in ("row", "field")
     prose = sum(c.isalpha() or c in " ,." for c in text) / len(text)
     faults = [
@@ -84,21 +64,3 @@ def form(text: str, block: Block) -> float:
         (3.0, addresses(text)),
     ]
     return -sum(weight for weight, present in faults if present)
-
-
-def fit(text: str, block: Block, source: Source, aspect: Aspect) -> float:
-    """How well a quote suits the kind of answer that is wanted."""
-    merit = 0.0
-    for facet in aspect.facets:
-        signs = len(stems(text) & stems(" ".join(facet.answers)))
-        under_heading = stems(block.heading) & stems(" ".join(facet.headings))
-        merit += (-1.5, 1.0, 1.5)[min(signs, 2)] + bool(under_heading)
-    if aspect.wants_amount:
-        merit += 2.0 if has_measurement(text) else -2.0
-        if not _INTENT.search(aspect.text):  # asked what is, not what is wished for
-            merit += 1.0 * bool(_OBSERVED.search(text)) - 3.0 * bool(_INTENT.search(text))
-    if block.kind == "field":
-        merit += 3.0 if stems(text.partition(":")[0]) & stems(aspect.text) else -4.0
-    if not _SET_ASIDE.search(aspect.text):
-        merit -= 2.0 * bool(_SET_ASIDE.search(block.heading)) + 1.0 * bool(_LAPSED.search(source.standing))
-    return merit

@@ -9,7 +9,7 @@ from nightdesk.analysts.aspects import Aspect, split
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.figures import figures
+from nightdesk.domain.figures import figures, has_measurement
 from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
@@ -151,7 +151,8 @@ def bullets(claims: Sequence[Claim], dossier: Dossier) -> tuple[Paragraph, ...]:
 def _echoes(claim: Claim, other: Claim) -> bool:
     """Whether a reader who has seen `other` learns nothing from `claim`."""
     alike = overlap(claim.text, other.text) >= 0.5 or coverage(claim.text, other.text) >= 0.75
-    return claim is other or (alike and figures(claim.text) <= figures(other.text))
+    new_amount = has_measurement(claim.text) and not figures(claim.text) <= figures(other.text)
+    return claim is other or (alike and not new_amount)
 
 
 def _sameness(claim: Claim, said: Sequence[Claim]) -> float:

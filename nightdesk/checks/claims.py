@@ -34,7 +34,7 @@ class Drawing:
             return claim, _check(claim, Verdict("failed", reason="has a quote that is in no passage"))
         passage, span = found
         claim = self._claim(proposal, passage, span)
-        if claim.text == claim.evidence[0].quote:
+        if claim.text.split() == claim.evidence[0].quote.split():
             return self._claim(proposal, passage, span, quoted=True), None
         verdict = self.checker.judge(claim.text, claim.evidence, self.sources)
         if verdict.outcome == "failed" and span != (passage.start, passage.end):
@@ -59,7 +59,7 @@ class Drawing:
             touched = (e.score for e in passage.excerpts if e.start < span[1] and span[0] < e.end)
             exact = (e.score for e in passage.excerpts if (e.start, e.end) == span)
             relevance = next(exact, max(touched, default=passage.score - 3))
-        text = evidence[0].quote if quoted else proposal.text[:2000]
+        text = " ".join(evidence[0].quote.split()) if quoted else proposal.text[:2000]
         question = self.questions[passage.question if passage else 0]
         return Claim(
             id=digest(self.task.specialist, question, text, passage and passage.source_id, span),

@@ -61,7 +61,7 @@ def read(text: str, builder: Builder) -> None:
     text = _ROLE.sub(_role, text)
     fields, end = {}, 0
     while field := _HEADER_FIELD.match(text, end):
-        fields[field[1]], end = _LINK.sub(r"\1", field[2]).replace("``", ""), field.end()
+        fields[field[1]], end = _LINK.sub(r"\1", field[2]).replace("``", "").replace("\\ ", ""), field.end()
     if len(fields) > 2:
         builder.front_matter(fields)
         text = "\n" * text.count("\n", 0, end) + text[end:]

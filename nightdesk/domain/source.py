@@ -47,17 +47,26 @@ class Snapshot:
         """Covers the map too: the same words on other lines are another snapshot."""
         return digest(self.sha256, self.blocks, self.extractor, self.title, self.published, self.standing)
 
+    def index_at(self, offset: int) -> int:
+        return max(0, bisect_right(self.blocks, offset, key=lambda block: block.start) - 1)
+
     def block_at(self, offset: int) -> Block:
-        return self.blocks[max(0, bisect_right(self.blocks, offset, key=lambda block: block.start) - 1)]
+        return self.blocks[self.index_at(offset)]
 
     def passages(self) -> Iterator[Span]:
-        """The units that are searched and ranked: paragraphs, with long ones cut between sentences."""
+        """The units that are searched and ranked: paragraphs, with long ones cut between sentences.
+
+        A list stays with the line that leads into it, as far as it fits: neither says much alone.
+        """
         spans: list[Span] = []
+        in_list = False
         for block in self.blocks:
-            if block.kind == "rest" and spans:
+            in_list = in_list and block.kind == "item" and block.end - spans[-1][0] <= PASSAGE_CHARS
+            if in_list or (block.kind == "rest" and spans):
                 spans[-1] = (spans[-1][0], block.end)
             elif block.kind not in ("heading", "code", "note"):
                 spans.append((block.start, block.end))
+                in_list = block.kind == "paragraph" and self.text[block.end - 1] == ":"
         for start, end in spans:
             yield from self._cut(start, end)
 

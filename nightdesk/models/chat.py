@@ -73,6 +73,8 @@ async def _client(model: Model, key: str | None) -> AsyncIterator[Client]:
             older = OpenAIModelProfile(
                 supports_json_schema_output=True, openai_chat_supports_max_completion_tokens=False
             )
+            # Its own handling of <think> passes off an unclosed one as the reply. `replies` does that job.
+            older["thinking_tags"] = ("\0<", "\0>")
             profile = older if model.provider == "server" else None
             yield OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai), profile=profile)
 

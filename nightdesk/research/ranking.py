@@ -1,26 +1,32 @@
-"""Find the passages that answer a specialist's questions: BM25, then the cross-encoder, then their sentences."""
+"""Find the passages that answer a specialist's questions: BM25, then the cross-encoder, then their sentences.
+
+The cross-encoder finds the passage that answers a pointed question. It can't answer a broad one ("How does X
+work?"), because every passage about X suits that equally. So for those, the sources devoted to the subject are
+found first, and their passages are weighed mostly by where they stand and what kind of thing they say.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 
-from nightdesk.analysts import excerpts
+from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.domain.plan import Lead
-from nightdesk.domain.source import Excerpt, Passage, Snapshot, Source, context_of
+from nightdesk.domain.source import Excerpt, Passage, context_of
 from nightdesk.domain.words import is_english, stems
+from nightdesk.research.subjects import Loader, Relevance, devoted_sources
 from nightdesk.store.index import Hit, Index
-
-Relevance = Callable[[Sequence[tuple[str, str]]], list[float]]
-Loader = Callable[[Collection[str]], Mapping[str, tuple[Source, Snapshot]]]
 
 RELEVANT = 0.0  # a logit
 _NEAR_BEST = 5.0  # below the question's best passage by more than this, a passage is padding
 _ON_TOPIC = 0.5  # of the question's topic words, weighted by rarity
 _HITS_PER_SEARCH = 60
-_CANDIDATES = 100  # in a round, over all of a specialist's questions
+_CANDIDATES = 80  # in a round, over all of a specialist's questions
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
+_BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
+_DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
 
 
 def passage_key(question: int, hit: Hit | Passage) -> str:
@@ -33,75 +39,116 @@ class Ranker:
     load: Loader
     relevance: Relevance
     questions: Sequence[str]
+    seen: Collection[str]  # keys of the passages that earlier rounds settled
     strict: bool  # with no language model to read them, passages must also hold the question's words
 
-    def search(self, lead: Lead, seen: Collection[str]) -> list[Hit]:
-        """The best hits that no earlier round has settled."""
-        hits = self.index.search(lead.text, _HITS_PER_SEARCH + len(seen))
-        return [hit for hit in hits if passage_key(lead.question, hit) not in seen][:_HITS_PER_SEARCH]
+    @cached_property
+    def _aspects(self) -> list[Aspect]:
+        return [Aspect(question) for question in self.questions]
+
+    @cached_property
+    def _devoted(self) -> list[dict[str, float]]:
+        """For each question. Empty where it is to be treated as a pointed one."""
+        return [devoted_sources(a, self.index, self.load, self.relevance) if a.is_broad else {} for a in self._aspects]
+
+    def search(self, lead: Lead) -> list[Hit]:
+        hits = self.index.search(lead.text, _HITS_PER_SEARCH + len(self.seen))
+        return [hit for hit in hits if passage_key(lead.question, hit) not in self.seen][:_HITS_PER_SEARCH]
+
+    def _passages(self, hits: Sequence[tuple[int, Hit]]) -> list[Passage]:
+        """Each scored by what speaks for it before the cross-encoder has read it."""
+        sources = self.load({hit.source_id for _, hit in hits})
+        passages = []
+        for n, hit in hits:
+            source, snapshot = sources[hit.source_id]
+            block, aspect = snapshot.block_at(hit.start), self._aspects[n]
+            # As one line, with every offset kept.
+            text = snapshot.text[hit.start : hit.end].replace("\n", " ")
+            merit = merits.of_place(snapshot, hit.start, aspect, broad=bool(self._devoted[n]))
+            if devoted := self._devoted[n]:
+                merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * devoted.get(source.id, 99))
+            else:
+                merit -= 1.0 * (merits.has_lapsed(source) and not aspect.wants_history)
+            if not merits.is_back_matter(block):
+                context = context_of(source.title, block)
+                passages.append(Passage(**hit._asdict(), text=text, context=context, question=n, score=merit))
+        return passages
+
+    def _prominent(self, n: int) -> list[Hit]:
+        """What a reader who skims the devoted sources would stop at."""
+        hits = [
+            Hit(name, *span)
+            for name, (_, snapshot) in self.load(self._devoted[n].keys()).items()
+            for span in snapshot.passages()
+        ]
+        passages = self._passages([(n, hit) for hit in hits if passage_key(n, hit) not in self.seen])
+        best = sorted(passages, key=lambda passage: -passage.score)[:_HITS_PER_SEARCH]
+        return [Hit(passage.source_id, passage.start, passage.end) for passage in best]
 
     def score(self, found: Sequence[tuple[Lead, list[Hit]]]) -> list[Passage]:
         """Score the hits that the searches most agree on. Best first."""
+        lists = [(lead.question, hits, 1.0 if lead.purpose == "explore" else 0.4) for lead, hits in found]
+        lists += [(n, self._prominent(n), len(found)) for n, devoted in enumerate(self._devoted) if devoted]
         votes = [Counter[Hit]() for _ in self.questions]
-        for lead, hits in found:
-            weight = 1.0 if lead.purpose == "explore" else 0.4
+        for n, hits, weight in lists:
             for rank, hit in enumerate(hits):
-                votes[lead.question][hit] += round(weight * 1e6 / (rank + 5))
+                votes[n][hit] += round(weight * 1e6 / (rank + 5))
         turns = zip_longest(*([(n, hit) for hit, _ in tally.most_common()] for n, tally in enumerate(votes)))
         chosen = [entry for turn in turns for entry in turn if entry][: _CANDIDATES + 20 * (len(votes) - 1)]
-        sources = self.load({hit.source_id for _, hit in chosen})
-        passages = []
-        for n, hit in chosen:
-            source, snapshot = sources[hit.source_id]
-            block = snapshot.block_at(hit.start)
-            if not excerpts.is_back_matter(block):
-                text, context = snapshot.text[hit.start : hit.end], context_of(source.title, block)
-                passages.append(Passage(**hit._asdict(), text=text, context=context, question=n, score=0))
-        scores = self._scores([(passage.question, passage.context, passage.text) for passage in passages])
-        scored = [p.model_copy(update={"score": score}) for p, score in zip(passages, scores, strict=True)]
+        passages = self._passages(chosen)
+        logits = self._logits([(passage.question, passage.context, passage.text) for passage in passages])
+        scored = []
+        for passage, logit in zip(passages, logits, strict=True):
+            aspect, devoted = self._aspects[passage.question], self._devoted[passage.question]
+            if self.strict and passage.source_id not in devoted and is_english(aspect.text):
+                logit -= 16 * max(0.0, _ON_TOPIC - self._on_topic(aspect, f"{passage.context} {passage.text}"))
+            # A good place never makes up for being irrelevant, unless the whole source is about the subject.
+            merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
+            scored.append(passage.model_copy(update={"score": round(merit + self._trust(passage) * logit, 3)}))
         return sorted(scored, key=lambda passage: -passage.score)
+
+    def _trust(self, passage: Passage) -> float:
+        return _BROAD_TRUST if self._devoted[passage.question] else 1.0
 
     def _on_topic(self, aspect: Aspect, text: str) -> float:
         weights = {stem: self.index.rarity(stem) for stem in stems(aspect.topic)}
         return sum(weights[stem] for stem in weights.keys() & stems(text)) / (sum(weights.values()) or 1)
 
-    def _scores(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
+    def _logits(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
         """For each (question, context, text). Where the English model can't be trusted, shared words decide."""
-        aspects = [Aspect(question) for question in self.questions]
-        shares = [self._on_topic(aspects[n], f"{context} {text}") for n, context, text in entries]
         pairs = [
-            [(wording, f"{context}: {text}") for wording in aspects[n].wordings]
-            if is_english(aspects[n].text) and is_english(text)
+            [(wording, f"{context}: {text}" if context else text) for wording in self._aspects[n].wordings]
+            if is_english(self.questions[n]) and is_english(text)
             else []
             for n, context, text in entries
         ]
         logits = iter(self.relevance([pair for group in pairs for pair in group]))
-        scores = []
-        for group, share in zip(pairs, shares, strict=True):
-            score = max((next(logits) for _ in group), default=12 * (share - 0.25))
-            missing = max(0.0, _ON_TOPIC - share) if group and self.strict else 0
-            scores.append(round(score - 16 * missing, 3))
-        return scores
+        return [
+            max(next(logits) for _ in group)
+            if group
+            else 12 * (self._on_topic(self._aspects[n], f"{context} {text}") - 0.25)
+            for group, (n, context, text) in zip(pairs, entries, strict=True)
+        ]
 
     def with_excerpts(self, passages: Sequence[Passage]) -> list[Passage]:
         """Add to each passage its quotable sentences, best first and not overlapping."""
         sources = self.load({passage.source_id for passage in passages})
         windows = [excerpts.windows(passage.text) for passage in passages]
-        entries = [
-            (passage.question, passage.context, passage.text[slice(*window.span)])
-            for passage, found in zip(passages, windows, strict=True)
-            for window in found
-        ]
-        scores = iter(self._scores(entries))
+        # Read without their title and heading, which would lend relevance to any sentence under them.
+        bare = [(p.question, "", p.text[a:b]) for p, spans in zip(passages, windows, strict=True) for a, b in spans]
+        logits = iter(self._logits(bare))
         result = []
-        for passage, found in zip(passages, windows, strict=True):
-            source, snapshot = sources[passage.source_id]
-            block, aspect = snapshot.block_at(passage.start), Aspect(self.questions[passage.question])
+        for passage, spans in zip(passages, windows, strict=True):
+            block, aspect = sources[passage.source_id][1].block_at(passage.start), self._aspects[passage.question]
+            broad = bool(self._devoted[passage.question])
             candidates = []
-            for _, (start, end) in found:
-                text = passage.text[start:end]
-                score = 0.35 * passage.score + 0.65 * next(scores)
-                score += excerpts.form(text, block) + excerpts.fit(text, block, source, aspect)
+            for start, end in spans:
+                text, alone = passage.text[start:end], max(next(logits), -8.0)
+                if broad:
+                    score = passage.score - merits.of_cues(passage.text, aspect) + 0.2 * alone - 1.0 * bool(start)
+                else:
+                    score = 0.55 * passage.score + 0.45 * alone
+                score += excerpts.form(text, block) + merits.of_cues(text, aspect) + merits.of_kind(text, block, aspect)
                 candidates.append(Excerpt(start=passage.start + start, end=passage.start + end, text=text, score=score))
             kept: list[Excerpt] = []
             for excerpt in sorted(candidates, key=lambda excerpt: -excerpt.score):

@@ -60,12 +60,12 @@ def rank(job: Job) -> None:
     def work() -> tuple[Ranked, list[Query]]:
         rounds, questions = own_rounds(job), job.assignment.questions
         relevance = partial(job.desk.models.relevance, job.brief.ranker)
-        ranker = Ranker(_index(job, rounds), job.record.sources, relevance, questions, strict=not job.brief.cast)
+        seen = {key for entry in rounds for key in entry.ranked}
+        ranker = Ranker(_index(job, rounds), job.record.sources, relevance, questions, seen, strict=not job.brief.cast)
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
         plain = [Lead(text=question, question=n) for n, question in enumerate(questions)]
-        seen = {key for entry in rounds for key in entry.ranked}
-        found = [(lead, ranker.search(lead, seen)) for lead in dict.fromkeys([*leads, *plain])]
+        found = [(lead, ranker.search(lead)) for lead in dict.fromkeys([*leads, *plain])]
         scored = ranker.score(found)
         best = dict(rounds[-1].best) if rounds else {}
         for passage in scored:
@@ -99,6 +99,16 @@ def _over_budget(job: Job) -> str:
     return next((event.text for event in mine), "")
 
 
+def _advances(job: Job, claims: list[Claim], read: tuple[str, ...]) -> bool:
+    """Whether a round brings a floor nearer. Once only sources lack, more of the same ones does not."""
+    progress, name = job.record.progress(), job.task.specialist
+    own, floor = progress.count([name]), job.brief.recipe.floors[job.brief.depth]
+    if own.words >= floor.words and own.quotes >= floor.quotes and own.sources < floor.sources:
+        return bool(set(read) - {source for entry in own_rounds(job) for source in entry.read})
+    known = [claim for claim in progress.claims if claim.specialist == name and claim.support == "supported"]
+    return any(not any(repeats(claim, other) for other in known) for claim in claims)
+
+
 def _links(job: Job, passages: tuple[Passage, ...], sources: Dossier) -> dict[str, str]:
     """Only from public pages: an address in a private document is private too."""
     blocks = [] if job.assignment.private else [sources.sources[p.source_id][1].block_at(p.start) for p in passages]
@@ -120,8 +130,7 @@ def ground(job: Job) -> bool:
             # The passages are relevant, so a model that misreads them all must not pass for "nothing found".
             record.log("extractive_fallback", job.at.key("ground"), "none of the model's claims held", once=True)
             grounded += map(drawing.ground, pick(ranked.passages))
-        known = [c for c in record.all(Claim) if c.specialist == name and c.support == "supported"]
-        is_new = any(c.support == "supported" and not any(repeats(c, k) for k in known) for c, _ in grounded)
+        is_new = _advances(job, [claim for claim, _ in grounded if claim.support == "supported"], ranked.read)
         leads = record.result(job.at.key("choose"), Leads).searches
         entry = Round(
             id=job.at.key("round"),

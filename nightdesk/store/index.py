@@ -13,7 +13,7 @@ from nightdesk.domain.base import digest
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import ANALYZER, stems, with_bigrams
 
-_VERSION = 1
+_VERSION = 2
 _KEPT_INDEXES = 12
 _BOOSTS = {"text": 1.0, "heading": 0.5, "title": 0.6}
 

@@ -1,0 +1,73 @@
+"""What speaks for a passage or a quote besides its relevance.
+
+Merits are in the ranker's units, logits, where a point is a noticeable difference.
+"""
+
+import re
+
+from nightdesk.analysts.aspects import Aspect
+from nightdesk.domain.figures import has_measurement
+from nightdesk.domain.source import Block, Snapshot, Source
+from nightdesk.domain.words import coverage, stems
+
+_INTENT = re.compile(
+    r"\b(?:propos\w+|targets?|goals?|aims?|expect\w*|hop\w+|plans?|planned|forecast\w*|predict\w*|should)\b", re.I
+)
+_OBSERVED = re.compile(r"\b(?:measur\w+|observ\w+|currently|found|showed|recorded|benchmarks?)\b", re.IGNORECASE)
+_SET_ASIDE = re.compile(
+    r"\b(?:rejected \w+|alternat\w+|(?:deferred|postponed) (?:ideas|features)|open (?:issues|questions)"
+    r"|related work|prior (?:art|discussions?)|future (?:work|\w+))\b",
+    re.IGNORECASE,
+)
+_ASIDE = re.compile(r"\b(?:appendix|examples?|style guide|how to teach|reference implementation)\b", re.IGNORECASE)
+_BACK_MATTER = re.compile(
+    r"(?:^|› )(?:\d+\.? )?(?:references|bibliography|acknowledge?ments?|copyright|footnotes|see also|external links"
+    r"|further reading|change history)$",
+    re.IGNORECASE,
+)
+_LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
+_PROSE = ("paragraph", "item", "row")
+
+
+def is_back_matter(block: Block) -> bool:
+    return bool(_BACK_MATTER.search(block.heading))
+
+
+def has_lapsed(source: Source) -> bool:
+    return bool(_LAPSED.search(source.standing))
+
+
+def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) -> float:
+    """Sections open with their point, and ideas that were set aside are not what a document says."""
+    index = snapshot.index_at(offset)
+    block = snapshot.blocks[index]
+    *above, heading = block.heading.split(" › ")
+    earlier = snapshot.blocks[max(0, index - 6) : index]
+    opening = (1.0, 0.5, 0.0)[min(2, sum(b.heading == block.heading and b.kind in _PROSE for b in earlier))]
+    asked_for = _SET_ASIDE.search(aspect.text) or (not broad and above and coverage(heading, aspect.text) >= 0.6)
+    merit = -3.5 * bool(_SET_ASIDE.search(block.heading) and not asked_for)
+    signs = stems(" ".join(word for facet in aspect.facets for word in facet.headings))
+    # What comes before any heading is the document's own summary.
+    here, over = bool(signs & stems(heading or "abstract")), bool(signs & stems(" ".join(above)))
+    if not broad:
+        return merit + 1.0 * (here or over) + 0.5 * opening + 2.0 * opening * (coverage(heading, aspect.text) == 1)
+    merit += (2.5 if here else 1.5 * over) + 1.5 * opening - 0.5 * len(above)
+    return merit - 1.5 * bool(_ASIDE.search(block.heading)) - 4.0 * (block.kind in ("row", "field"))
+
+
+def of_cues(text: str, aspect: Aspect) -> float:
+    """Whether `text` has the words in which the wanted kind of answer is given."""
+    counts = [len(stems(text) & stems(" ".join(facet.answers))) for facet in aspect.facets if facet.answers]
+    return (-1.5, 1.0, 1.5)[min(max(counts), 2)] if counts else 0.0
+
+
+def of_kind(text: str, block: Block, aspect: Aspect) -> float:
+    """An amount where one is asked for, and a labelled line only where its label is."""
+    merit = 0.0
+    if aspect.wants_amount:
+        merit += 2.0 if has_measurement(text) else -2.0
+        if not _INTENT.search(aspect.text):  # asked what is, not what is wished for
+            merit += 1.0 * bool(_OBSERVED.search(text)) - 3.0 * bool(_INTENT.search(text))
+    if block.kind == "field":
+        merit += 3.0 if stems(text.partition(":")[0]) & stems(aspect.text) else -4.0
+    return merit

@@ -1,0 +1,57 @@
+"""Which sources are about a question's subject, as opposed to mentioning it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+from nightdesk.analysts.aspects import Aspect
+from nightdesk.analysts.merits import has_lapsed
+from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.words import keywords
+from nightdesk.store.index import Index
+
+Relevance = Callable[[Sequence[tuple[str, str]]], list[float]]
+Loader = Callable[[Collection[str]], Mapping[str, tuple[Source, Snapshot]]]
+
+_ABOUT = 2.0  # a logit
+_HITS = 200
+_MOST_SOURCES = 20
+_LEAD_CHARS = 600
+
+
+def spelled_out(topic: str, texts: Iterable[str]) -> str:
+    """`topic`, with its abbreviations as the sources define them: titles often use the long form."""
+    text = "\n".join(texts)
+    for short in dict.fromkeys(re.findall(r"\b[A-Z]{2,6}\b", topic)):
+        for found in re.finditer(rf"\([\"“]?{short}s?\b", text):
+            before = keywords(text[max(0, found.start() - 100) : found.start()].replace("-", " "))[-len(short) :]
+            if "".join(word[0] for word in before).upper() == short:
+                topic = f"{topic} ({' '.join(before).lower()})"
+                break
+    return topic
+
+
+def _lead(source: Source, snapshot: Snapshot) -> str:
+    prose = (b for b in snapshot.blocks if b.kind == "paragraph" and b.end - b.start > 80)
+    opening = " ".join(snapshot.text[block.start : block.end] for _, block in zip(range(2), prose, strict=False))
+    return f"{source.title}. {opening[:_LEAD_CHARS]}"
+
+
+def devoted_sources(aspect: Aspect, index: Index, load: Loader, relevance: Relevance) -> dict[str, float]:
+    """The sources whose title and opening are about the subject, each with how far it is behind the best."""
+    hits = index.search(aspect.topic, _HITS)
+    sources = load({hit.source_id for hit in hits})
+    topic = spelled_out(aspect.topic, (sources[hit.source_id][1].text[hit.start : hit.end] for hit in hits))
+    mass = Counter[str]()
+    for rank, hit in enumerate(hits if topic == aspect.topic else index.search(topic, _HITS)):
+        mass[hit.source_id] += round(1e6 / (rank + 20))
+    top = mass.most_common(_MOST_SOURCES)
+    sources = load([name for name, _ in top])
+    logits = relevance([(topic, _lead(*sources[name])) for name, _ in top])
+    scores = {
+        name: logit + math.log(amount / top[0][1]) - 2.0 * (has_lapsed(sources[name][0]) and not aspect.wants_history)
+        for (name, amount), logit in zip(top, logits, strict=True)
+        if logit >= _ABOUT
+    }
+    return {name: max(scores.values()) - score for name, score in scores.items()}
