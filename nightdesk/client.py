@@ -83,7 +83,7 @@ class Client:
                     raise InputError(f"The model {model} needs a key: set {key_name(model.provider)}.")
         documents, brief = self._take_in(request, brief)
         if self.settings.embedded:  # here, the user sees the downloads
-            for name in (brief.ranker, brief.checker) if brief.cast else (brief.ranker,):
+            for name in (brief.ranker, brief.checker):
                 prepare(name, self.settings.cache, self._say)
         self.refresh_keys(brief)
         self.up()

@@ -250,8 +250,8 @@ def test_history_stays_small_over_hundreds_of_sources_and_calls(desk, world, tmp
     def fresh(asked):
         if asked.kind == "search":
             return Reply({"results": [{"url": f"{world.url}/{id(asked)}{n}"} for n in range(2)]})
-        text = f"With encryption turned on, Heron was {asked.path[1:]}% slower. " + "It held for a week. " * 20
-        return Reply(corpus.html("Heron", [text])) if asked.kind == "page" else None
+        text = f"With encryption turned on, Heron was {asked.path[1:]}% slower than without it."
+        return Reply(corpus.html("Heron", [text, *corpus.PAGES["bread"][1]])) if asked.kind == "page" else None
 
     world.intercept, world.model = fresh, Restless()
     (tmp_path / "wide.yaml").write_text("floors: {quick: {sources: 25}, standard: {}, deep: {}}")

@@ -37,6 +37,7 @@ _AMOUNT = re.compile(
 _PAST = re.compile(r"\b(?:rejected|withdrawn|superseded|abandoned|original(?:ly)?)\b", re.IGNORECASE)
 _ANOTHER = re.compile(r"\b(the \w+) one\b", re.IGNORECASE)
 _ORDINAL = re.compile(r"^(?:first|second|old|original|earlier|new|latest) ", re.IGNORECASE)
+_RID_OF = re.compile(r"(?:removing|dropping|abandoning|replacing|leaving|removal) (.+)", re.IGNORECASE)
 _LONGEST_SUBJECT = 4  # words
 _FILLER = stems(
     "use work main key mean happen get make need exist tell explain describe say know current currently today "
@@ -52,6 +53,8 @@ class Facet(Frozen):
     answers: tuple[str, ...] = ()
     headings: tuple[str, ...]
     reworded: str = ""
+    shows: tuple[str, ...] = ()
+    opposite: str = ""
 
 
 @cache
@@ -71,6 +74,8 @@ class Aspect:
         found = [f for f in _facets().values() if (re.search(f.pattern, text) if f.pattern else said & set(f.asks))]
         if not found and len(said) <= _LONGEST_SUBJECT and not said & STOPWORDS:  # a bare subject
             return [overview]
+        if _facets()["origin"] in found:
+            return [_facets()["origin"]]
         return [facet for facet in found if facet is not overview] or found
 
     @cached_property
@@ -88,7 +93,20 @@ class Aspect:
 
     @property
     def wants_history(self) -> bool:
-        return _facets()["history"] in self.facets or bool(_PAST.search(self.text))
+        return self.wants("history") or bool(_PAST.search(self.text))
+
+    def wants(self, facet: str) -> bool:
+        return _facets()[facet] in self.facets
+
+    @property
+    def statements(self) -> list[str]:
+        """What a quote should entail, if it is of the kind that is asked for."""
+        facet = next((facet for facet in self.facets if facet.shows), None)
+        if facet is None or not is_english(self.text):
+            return []
+        own = [statement.format(self.topic) for statement in facet.shows]
+        gone = _RID_OF.fullmatch(self.topic)
+        return [own[0], _facets()[facet.opposite].shows[0].format(gone[1])] if gone else own
 
     @property
     def wants_amount(self) -> bool:

@@ -5,17 +5,26 @@ import re
 from nightdesk.domain.source import Block
 from nightdesk.domain.words import Span, addresses, count_words, sentences
 
+_ITSELF = r"(?:[A-Z]{2,}|paper|study|document|proposal|article|report|page|post|guide|chapter)\b"
 _LEANS_BACK = re.compile(
-    r"(?:(?:This|These|That|Those)\b(?! (?:[A-Z]{2,}|paper|study|document|proposal|article|report|page)\b)"
+    rf"(?:(?:This|These|That|Those|(?:[\w']+,? ){{1,3}}(?:this|these|both|they|them))\b(?! {_ITSELF})"
+    r"|The (?:two|issue was|problem was)"
     r"|It\b(?! (?:is|was|would be) \w+ (?:to|that)\b)|(?:They|Their|Its|He|She|His|Her|Such|Both|However|But|And|Or"
     r"|So|Thus|Hence|Therefore|Instead|Also|Otherwise|Then|Yet|Still|Similarly|Likewise|Furthermore|Moreover"
     r"|Additionally|Consequently|Nevertheless|Conversely|Finally|Second(?:ly)?|Third(?:ly)?|Doing so|As a result"
     r"|As such|In addition|In (?:this|that|these|other|contrast|particular)|For (?:example|instance|this|these|that)"
     r"|On the other hand|The (?:latter|former|same|other)|Because of this|With (?:this|that)|Here|Again|Another)\b)"
 )
+_DANGLES = re.compile(
+    rf"[^.:;]*(?:, (?:this|these)\b(?! {_ITSELF})| these \w+| such (?!as|that)| the (?:latter|former))"
+)
+_ON_ITSELF = re.compile(
+    rf"\b[Tt]his {_ITSELF} (?:also )?(?:provides|covers|describes|discusses|addresses|explains|documents|is an?)\b"
+    rf"|\b(?:in|of) this {_ITSELF}|\breaders?\b|\bwe (?:may )?say\b|^The \w+ being:"
+)
 _QUALIFIES = re.compile(r"(?:However|But|Yet|Nevertheless|Unfortunately|That said)\b")
 _POINTS_ELSEWHERE = re.compile(
-    r"\b(?:the following|as follows|(?:see|shown|described|discussed|listed|mentioned|table|example|section)s? "
+    r"\b(?:the following|as follows|(?:see|shown|described|discussed|noted|listed|mentioned|table|example|section)s? "
     r"(?:\w+ )?(?:above|below)|the above|this (?:section|example|table|figure))\b|^See\b",
     re.IGNORECASE,
 )
@@ -53,6 +62,8 @@ def form(text: str, block: Block) -> float:
     prose = sum(c.isalpha() or c in " ,." for c in text) / len(text)
     faults = [
         (2.5, _LEANS_BACK.match(text)),
+        (2.0, _DANGLES.match(text)),
+        (4.5, _ON_ITSELF.search(text)),
         (3.0, _POINTS_ELSEWHERE.search(text)),
         (5.0, text.endswith((":", "?", ","))),
         (2.0, not _WHOLE.search(text)),

@@ -18,6 +18,7 @@ from nightdesk.domain.words import count_words, coverage, keywords, overlap, ste
 _EXCERPTS_PER_PASSAGE = 2
 _NEAR_BEST_IN_PASSAGE = 1.5
 _NEAR_BEST_IN_REPORT = 3.5
+_WORDS_PER_QUOTE = 75
 _WORTH_QUOTING = -1.0
 _AGAINST = ("criticism problems", "limitations however", "not true disputed", "failed worse", "risks", "myth")
 _FOR = ("evidence", "results measured", "confirmed", "successful better", "benefits", "data")
@@ -109,12 +110,13 @@ class Extractive:
         pools = {question: [claim for claim in dossier.claims if claim.question == question] for question in questions}
         chosen: dict[str, list[Claim]] = {question: [] for question in questions}
         said: list[Claim] = []
+        most = max(3, self._brief.words // _WORDS_PER_QUOTE)  # many short quotes would fill the length with padding
         for _ in dossier.claims:
             for question, pool in pools.items():
                 full = sum(count_words(claim.text) for claim in said) >= self._brief.words
                 fresh = [claim for claim in pool if not any(_echoes(claim, other) for other in said)]
-                fresh = [claim for claim in fresh if claim.relevance >= pool[0].relevance - _NEAR_BEST_IN_REPORT]
-                if fresh and not (full and chosen[question]):
+                fresh = [claim for claim in fresh if claim.relevance >= _good_enough(pool)]
+                if fresh and not (full and chosen[question]) and len(chosen[question]) < most:
                     said.append(max(fresh, key=lambda claim: claim.relevance - _sameness(claim, said)))
                     chosen[question].append(said[-1])
         sections = [OutlineSection(heading=q, claims=tuple(c.id for c in claims)) for q, claims in chosen.items()]
@@ -146,6 +148,12 @@ def bullets(claims: Sequence[Claim], dossier: Dossier) -> tuple[Paragraph, ...]:
     ordered = sorted(claims, key=lambda claim: (order.index(claim.evidence[0].source_id), claim.evidence[0].start))
     groups = itertools.groupby(ordered, lambda claim: (claim.evidence[0].source_id, dossier.block(claim.evidence[0])))
     return tuple(Paragraph(sentences=tuple(map(quoted, group)), bullet=True) for _, group in groups)
+
+
+def _good_enough(pool: Sequence[Claim]) -> float:
+    """One outstanding claim settles a pointed question, but not a broad one."""
+    least = pool[0].relevance - _NEAR_BEST_IN_REPORT
+    return min(least, pool[:4][-1].relevance - 0.5) if Aspect(pool[0].question).is_broad else least
 
 
 def _echoes(claim: Claim, other: Claim) -> bool:

@@ -5,6 +5,8 @@
 #   answers   in a passage, these are signs of an answer. The first few also widen the search.
 #   headings  sections where such answers tend to be.
 #   reworded  the same question in other words, for the ranker. {} is the subject.
+#   shows     what an answer entails. The ranker cannot tell praise of a subject from blame; the checker can.
+#   opposite  the facet that is shown instead when the question is about getting rid of the subject.
 speed:
   asks: [slower, faster, slow, fast, slowdown, speed, speedup, performance, overhead]
   answers: [performance, overhead, penalty, slower, faster, slowdown, speedup, benchmark, speed, latency]
@@ -20,6 +22,8 @@ cost:
   headings: [compatibility, drawbacks, disadvantages, limitations, risks, criticism, concerns, security,
              performance, objections]
   reworded: What are the drawbacks and overhead of {}?
+  shows: ["There is a downside to {}.", This describes a problem or a cost.]
+  opposite: benefit
 benefit:
   broad: true
   asks: [benefits, advantages, pros, upsides, strengths, gains]
@@ -27,11 +31,17 @@ benefit:
             save, unlock, opportunity, help, allow, obstacle, bottleneck, reduce]
   headings: [motivation, benefits, advantages, rationale, abstract]
   reworded: What does {} improve or make possible?
+  shows: ["There is an advantage to {}.", This describes a benefit.]
+  opposite: cost
 reason:
-  broad: true
   asks: [why, reason, rationale, motivation, motivated]
-  answers: [because, reason, motivation, since, due, problem, therefore, goal]
   headings: [motivation, rationale, background, rejection, withdrawal, resolution]
+origin:
+  broad: true
+  pattern: '^why .*\b(introduced?|add(ed)?|created?|adopt(ed)?|invented|proposed|(switch|move)(e?d)? to|need(ed)?|exists?)\b'
+  asks: [introduce, introduced, add, added, create, created, adopt, adopted, invented, proposed, switch, switched,
+         move, moved]
+  headings: [motivation, rationale, abstract, overview]
 price:
   asks: [price, pricing, expensive, cheap, cheaper, fee]
   answers: [price, cost, fee, pay, charge, billed, subscription]

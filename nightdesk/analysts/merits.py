@@ -3,7 +3,9 @@
 Merits are in the ranker's units, logits, where a point is a noticeable difference.
 """
 
+import math
 import re
+from collections.abc import Sequence
 
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.domain.figures import has_measurement
@@ -16,16 +18,21 @@ _INTENT = re.compile(
 _OBSERVED = re.compile(r"\b(?:measur\w+|observ\w+|currently|found|showed|recorded|benchmarks?)\b", re.IGNORECASE)
 _SET_ASIDE = re.compile(
     r"\b(?:rejected \w+|alternat\w+|(?:deferred|postponed) (?:ideas|features)|open (?:issues|questions)"
-    r"|related work|prior (?:art|discussions?)|future (?:work|\w+))\b",
+    r"|related work|prior (?:art|discussions?)|future (?:work|\w+)|why not)\b",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(r"\b(?:appendix|examples?|style guide|how to teach|reference implementation)\b", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"\b(?:appendix|examples?|style guide|history|how to teach|reference implementation)\b", re.IGNORECASE
+)
 _BACK_MATTER = re.compile(
     r"(?:^|› )(?:\d+\.? )?(?:references|bibliography|acknowledge?ments?|copyright|footnotes|see also|external links"
     r"|further reading|change history)$",
     re.IGNORECASE,
 )
 _LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
+_DEFINES = re.compile(
+    r"((?:\S+ ){1,6}?)(?:is an?|is the|are|means|represents?|consists? of|takes?|evaluates?|allows?|lets?)\b"
+)
 _PROSE = ("paragraph", "item", "row")
 
 
@@ -44,15 +51,16 @@ def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) ->
     *above, heading = block.heading.split(" › ")
     earlier = snapshot.blocks[max(0, index - 6) : index]
     opening = (1.0, 0.5, 0.0)[min(2, sum(b.heading == block.heading and b.kind in _PROSE for b in earlier))]
-    asked_for = _SET_ASIDE.search(aspect.text) or (not broad and above and coverage(heading, aspect.text) >= 0.6)
-    merit = -3.5 * bool(_SET_ASIDE.search(block.heading) and not asked_for)
+    # A heading that says what the question says, and little else.
+    named = coverage(heading, aspect.text) >= 0.75 and coverage(aspect.topic, heading) >= 0.5
+    merit = -4.5 * bool(_SET_ASIDE.search(block.heading) and not (named or _SET_ASIDE.search(aspect.text)))
     signs = stems(" ".join(word for facet in aspect.facets for word in facet.headings))
     # What comes before any heading is the document's own summary.
     here, over = bool(signs & stems(heading or "abstract")), bool(signs & stems(" ".join(above)))
     if not broad:
-        return merit + 1.0 * (here or over) + 0.5 * opening + 2.0 * opening * (coverage(heading, aspect.text) == 1)
+        return merit + (2.0 if here else 1.0 * over) + 0.5 * opening + named * (2.0 + 2.0 * opening)
     merit += (2.5 if here else 1.5 * over) + 1.5 * opening - 0.5 * len(above)
-    return merit - 1.5 * bool(_ASIDE.search(block.heading)) - 4.0 * (block.kind in ("row", "field"))
+    return merit - 2.0 * bool(_ASIDE.search(block.heading) and not here) - 4.0 * (block.kind in ("row", "field"))
 
 
 def of_cues(text: str, aspect: Aspect) -> float:
@@ -61,13 +69,20 @@ def of_cues(text: str, aspect: Aspect) -> float:
     return (-1.5, 1.0, 1.5)[min(max(counts), 2)] if counts else 0.0
 
 
+def of_entailment(probabilities: Sequence[float]) -> float:
+    """From the probabilities that a quote entails each of an aspect's statements."""
+    return 7 * math.sqrt(sum(probabilities) / len(probabilities)) - 5
+
+
 def of_kind(text: str, block: Block, aspect: Aspect) -> float:
-    """An amount where one is asked for, and a labelled line only where its label is."""
+    """An amount or a definition where one is asked for, and a labelled line only where its label is."""
     merit = 0.0
     if aspect.wants_amount:
         merit += 2.0 if has_measurement(text) else -2.0
         if not _INTENT.search(aspect.text):  # asked what is, not what is wished for
             merit += 1.0 * bool(_OBSERVED.search(text)) - 3.0 * bool(_INTENT.search(text))
+    if aspect.wants("overview") and (subject := _DEFINES.match(text)):
+        merit += 2.0 * (coverage(aspect.topic, subject[1]) >= 0.6)
     if block.kind == "field":
         merit += 3.0 if stems(text.partition(":")[0]) & stems(aspect.text) else -4.0
     return merit

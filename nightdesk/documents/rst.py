@@ -38,7 +38,8 @@ def _role(match: re.Match[str]) -> str:
     elif name in ("pep", "rfc"):
         shown = f"{name.upper()} {content.split('#')[0].lstrip('0') or 0}"
     else:
-        shown = content.lstrip("~!")
+        # "typing:assignable" names another project's page; Sphinx shows only the second part.
+        shown = re.sub(r"^[a-z][\w-]*:(?=[\w~])", "", content).lstrip("~!")
     # The padding keeps the columns of a table aligned.
     return f":literal:`{shown}`" if "\n" in match[0] or len(shown) + 4 > len(match[0]) else _padded(shown, match[0])
 
@@ -81,7 +82,7 @@ def _text(node: nodes.Node) -> str:
 
 def _prose(node: nodes.Node) -> str:
     """Without the space that a footnote mark leaves before punctuation."""
-    return unwrap(re.sub(r"\s+(?=[.,;:)](?:\s|$))", "", _text(node)).replace(" ()", ""))
+    return unwrap(re.sub(r"\s+(?=[.,;:)]+(?:\s|$))", "", _text(node)).replace(" ()", ""))
 
 
 def _walk(parent: nodes.Element, builder: Builder, depth: int) -> None:

@@ -111,10 +111,13 @@ def without_addresses(text: str, replacement: str) -> str:
 
 
 def sentences(text: str) -> list[Span]:
-    spans = []
+    spans: list[Span] = []
     for found in sentencex.get_sentence_boundaries("en", text):
         piece = text[found["start_index"] : found["end_index"]]
         if piece.strip():
             start = found["start_index"] + len(piece) - len(piece.lstrip())
-            spans.append((start, start + len(piece.strip())))
+            end = start + len(piece.strip())
+            # The splitter also cuts at the dot of "typing.TypedDict".
+            in_word = spans and spans[-1][1] == start and text[start - 1] in ".?!"
+            spans.append((spans.pop()[0] if in_word else start, end))
     return spans

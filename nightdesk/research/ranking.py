@@ -15,16 +15,17 @@ from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.domain.plan import Lead
 from nightdesk.domain.source import Excerpt, Passage, context_of
-from nightdesk.domain.words import is_english, stems
+from nightdesk.domain.words import is_english
 from nightdesk.research.subjects import Loader, Relevance, devoted_sources
 from nightdesk.store.index import Hit, Index
 
 RELEVANT = 0.0  # a logit
-_NEAR_BEST = 5.0  # below the question's best passage by more than this, a passage is padding
+_NEAR_BEST = 6.0  # below the question's best passage by more than this, a passage is padding
 _ON_TOPIC = 0.5  # of the question's topic words, weighted by rarity
 _HITS_PER_SEARCH = 60
 _CANDIDATES = 80  # in a round, over all of a specialist's questions
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
+_WEIGHED = 2  # excerpts of a passage
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
 _DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
 
@@ -38,6 +39,7 @@ class Ranker:
     index: Index
     load: Loader
     relevance: Relevance
+    entailment: Relevance
     questions: Sequence[str]
     seen: Collection[str]  # keys of the passages that earlier rounds settled
     strict: bool  # with no language model to read them, passages must also hold the question's words
@@ -67,8 +69,7 @@ class Ranker:
             merit = merits.of_place(snapshot, hit.start, aspect, broad=bool(self._devoted[n]))
             if devoted := self._devoted[n]:
                 merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * devoted.get(source.id, 99))
-            else:
-                merit -= 1.0 * (merits.has_lapsed(source) and not aspect.wants_history)
+            merit -= 2.0 * (merits.has_lapsed(source) and not aspect.wants_history)
             if not merits.is_back_matter(block):
                 context = context_of(source.title, block)
                 passages.append(Passage(**hit._asdict(), text=text, context=context, question=n, score=merit))
@@ -101,7 +102,7 @@ class Ranker:
         for passage, logit in zip(passages, logits, strict=True):
             aspect, devoted = self._aspects[passage.question], self._devoted[passage.question]
             if self.strict and passage.source_id not in devoted and is_english(aspect.text):
-                logit -= 16 * max(0.0, _ON_TOPIC - self._on_topic(aspect, f"{passage.context} {passage.text}"))
+                logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
             # A good place never makes up for being irrelevant, unless the whole source is about the subject.
             merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
             scored.append(passage.model_copy(update={"score": round(merit + self._trust(passage) * logit, 3)}))
@@ -109,10 +110,6 @@ class Ranker:
 
     def _trust(self, passage: Passage) -> float:
         return _BROAD_TRUST if self._devoted[passage.question] else 1.0
-
-    def _on_topic(self, aspect: Aspect, text: str) -> float:
-        weights = {stem: self.index.rarity(stem) for stem in stems(aspect.topic)}
-        return sum(weights[stem] for stem in weights.keys() & stems(text)) / (sum(weights.values()) or 1)
 
     def _logits(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
         """For each (question, context, text). Where the English model can't be trusted, shared words decide."""
@@ -126,7 +123,7 @@ class Ranker:
         return [
             max(next(logits) for _ in group)
             if group
-            else 12 * (self._on_topic(self._aspects[n], f"{context} {text}") - 0.25)
+            else 12 * (self.index.share(self._aspects[n].topic, f"{context} {text}") - 0.25)
             for group, (n, context, text) in zip(pairs, entries, strict=True)
         ]
 
@@ -147,15 +144,25 @@ class Ranker:
                 if broad:
                     score = passage.score - merits.of_cues(passage.text, aspect) + 0.2 * alone - 1.0 * bool(start)
                 else:
-                    score = 0.55 * passage.score + 0.45 * alone
+                    score = 0.7 * passage.score + 0.3 * alone
                 score += excerpts.form(text, block) + merits.of_cues(text, aspect) + merits.of_kind(text, block, aspect)
                 candidates.append(Excerpt(start=passage.start + start, end=passage.start + end, text=text, score=score))
             kept: list[Excerpt] = []
             for excerpt in sorted(candidates, key=lambda excerpt: -excerpt.score):
                 if all(excerpt.end <= other.start or other.end <= excerpt.start for other in kept):
                     kept.append(excerpt)
-            result.append(passage.model_copy(update={"excerpts": tuple(kept)}))
+            result.append(passage.model_copy(update={"excerpts": self._weighed(kept, aspect)}))
         return result
+
+    def _weighed(self, best: list[Excerpt], aspect: Aspect) -> tuple[Excerpt, ...]:
+        """With no language model to tell a benefit from a drawback, the checker does, for the best excerpts."""
+        if not (self.strict and aspect.statements and all(is_english(excerpt.text) for excerpt in best)):
+            return tuple(best)
+        weighed = []
+        for excerpt in best[:_WEIGHED]:
+            merit = merits.of_entailment(self.entailment([(excerpt.text, shown) for shown in aspect.statements]))
+            weighed.append(excerpt.model_copy(update={"score": excerpt.score + merit}))
+        return tuple(sorted(weighed, key=lambda excerpt: -excerpt.score))
 
 
 def relevant(scored: Sequence[Passage], best: Mapping[int, float]) -> list[Passage]:

@@ -61,7 +61,15 @@ def rank(job: Job) -> None:
         rounds, questions = own_rounds(job), job.assignment.questions
         relevance = partial(job.desk.models.relevance, job.brief.ranker)
         seen = {key for entry in rounds for key in entry.ranked}
-        ranker = Ranker(_index(job, rounds), job.record.sources, relevance, questions, seen, strict=not job.brief.cast)
+        ranker = Ranker(
+            _index(job, rounds),
+            job.record.sources,
+            relevance,
+            job.checker.entailment,
+            questions,
+            seen,
+            strict=not job.brief.cast,
+        )
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
         plain = [Lead(text=question, question=n) for n, question in enumerate(questions)]

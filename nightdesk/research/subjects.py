@@ -8,13 +8,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.analysts.merits import has_lapsed
 from nightdesk.domain.source import Snapshot, Source
-from nightdesk.domain.words import keywords
+from nightdesk.domain.words import keywords, stems
 from nightdesk.store.index import Index
 
 Relevance = Callable[[Sequence[tuple[str, str]]], list[float]]
 Loader = Callable[[Collection[str]], Mapping[str, tuple[Source, Snapshot]]]
 
 _ABOUT = 2.0  # a logit
+_FIRST = 3.0
 _HITS = 200
 _MOST_SOURCES = 20
 _LEAD_CHARS = 600
@@ -38,6 +39,23 @@ def _lead(source: Source, snapshot: Snapshot) -> str:
     return f"{source.title}. {opening[:_LEAD_CHARS]}"
 
 
+def _earliest(names: Collection[str], load: Loader) -> str | None:
+    live = [(s.published_at, s.id) for s, _ in load(names).values() if s.published_at and not has_lapsed(s)]
+    return min(live)[1] if live else None
+
+
+def _discussing(aspect: Aspect, index: Index, load: Loader) -> list[str]:
+    """The sources that name the subject in several passages."""
+    hits = index.search(aspect.topic, 4 * _HITS)
+    sources = load({hit.source_id for hit in hits})
+    texts = ((hit.source_id, sources[hit.source_id][1].text[hit.start : hit.end]) for hit in hits)
+    # As written, too: the stems of "f-strings" are in any passage on strings.
+    rarest = max(aspect.topic.split(), key=lambda word: sum(map(index.rarity, stems(word))))
+    name = re.compile(rf"\b{re.escape(rarest.removesuffix('s'))}", re.IGNORECASE)
+    mentions = Counter(source for source, text in texts if name.search(text) and index.share(aspect.topic, text) > 0.7)
+    return [source for source, count in mentions.items() if count >= 3]
+
+
 def devoted_sources(aspect: Aspect, index: Index, load: Loader, relevance: Relevance) -> dict[str, float]:
     """The sources whose title and opening are about the subject, each with how far it is behind the best."""
     hits = index.search(aspect.topic, _HITS)
@@ -54,4 +72,9 @@ def devoted_sources(aspect: Aspect, index: Index, load: Loader, relevance: Relev
         for (name, amount), logit in zip(top, logits, strict=True)
         if logit >= _ABOUT
     }
+    # Later sources take the subject as known, and add to it. The one that introduced it may not have it in its title.
+    if aspect.wants("overview") and (first := _earliest(scores, load)):
+        scores[first] += _FIRST
+    if aspect.wants("origin") and scores and (first := _earliest(_discussing(aspect, index, load), load)):
+        scores[first] = max(scores.values()) + _FIRST
     return {name: max(scores.values()) - score for name, score in scores.items()}

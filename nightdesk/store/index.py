@@ -73,6 +73,11 @@ class Index:
         documents = (searcher.doc(address) for _, address in found)
         return [Hit(document["source"][0], *document["span"]) for document in documents]
 
+    def share(self, topic: str, text: str) -> float:
+        """How much of `topic` is in `text`, with rare words counting for more."""
+        weights = {stem: self.rarity(stem) for stem in stems(topic)}
+        return sum(weights[stem] for stem in weights.keys() & stems(text)) / (sum(weights.values()) or 1)
+
     def rarity(self, stem: str) -> float:
         """Inverse passage frequency."""
         searcher = self._index.searcher()
