@@ -135,7 +135,7 @@ class Client:
             if fault := self.executions.fault(run):
                 self.ledger.record(run.id).end("failed", fault)
             elif not self.executions.has_worker():
-                return "a worker" if self.settings.embedded else "a worker; `nightdesk worker` starts one"
+                return "the worker to start" if self.settings.embedded else "a worker; `nightdesk worker` starts one"
         except SetupError as error:
             return f"Temporal. {error}"
         return ""

@@ -1,6 +1,7 @@
 import asyncio
 import logging
 import os
+import signal
 import subprocess
 import threading
 import uuid
@@ -31,6 +32,12 @@ def _no_keys():
             if name.startswith(("ANTHROPIC_", "OPENAI_", "GOOGLE_", "GEMINI_", "TEMPORAL_", "DDGS_")):
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c():
+    """A shell's background job ignores SIGINT, and the commands that we start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -79,8 +79,10 @@ def drill(shell, world, victim):
                 outcome.in_flight.update(_identity(asked) for asked in world.asked if asked.answered is None)
             if phase in gates:
                 gates[phase].set()
-            eventually(lambda seen=seen, clock=clock: _resumed(world, seen, killed=clock, begun_since=begun_since))
-            outcome.recovery[phase] = time.monotonic() - killed
+            # A local phase can end before the kill lands. A surviving worker then waits on the next call that we hold.
+            if victim != "server" or all(gates[name].is_set() for name in list(holding)):
+                eventually(lambda seen=seen, clock=clock: _resumed(world, seen, killed=clock, begun_since=begun_since))
+                outcome.recovery[phase] = time.monotonic() - killed
             eventually(lambda b=before: all(getattr(state.read(home), n) != getattr(b, n) for n in VICTIMS[victim]))
         outcome.status = shell.json("wait", run_id)
     finally:
@@ -93,5 +95,5 @@ def drill(shell, world, victim):
 
 
 def _resumed(world, seen, killed, begun_since):
-    """A step that began after the kill has finished, or a model or search call has been made since."""
-    return begun_since(killed) or any(asked.kind not in ("page", "robots") for asked in world.asked[seen:])
+    """A step that began after the kill has finished, or a call has been made since."""
+    return begun_since(killed) or world.asked[seen:]

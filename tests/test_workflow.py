@@ -120,6 +120,7 @@ def test_continuing_as_new_loses_no_child_and_histories_replay(desk, world, tmp_
     assert export["status"] == "done"
     assert {task["status"] for task in export["plan"]["tasks"][:5]} - {"pending"} == {"done"}
     assert {query["task"] for query in export["queries"]} == {f"{role}-1" for role in roles}
+    temporal(lambda client: client.get_workflow_handle(export["id"]).result())  # it outlasts the ledger's ending
     histories = [history(f"{export['id']}/web_trends-1"), history(export["id"])]
     while earlier := histories[-1].events[0].workflow_execution_started_event_attributes.continued_execution_run_id:
         histories.append(history(export["id"], earlier))

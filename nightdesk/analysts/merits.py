@@ -51,9 +51,9 @@ def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) ->
     *above, heading = block.heading.split(" › ")
     earlier = snapshot.blocks[max(0, index - 6) : index]
     opening = (1.0, 0.5, 0.0)[min(2, sum(b.heading == block.heading and b.kind in _PROSE for b in earlier))]
-    # A heading that says what the question says, and little else.
-    named = coverage(heading, aspect.text) >= 0.75 and coverage(aspect.topic, heading) >= 0.5
-    merit = -4.5 * bool(_SET_ASIDE.search(block.heading) and not (named or _SET_ASIDE.search(aspect.text)))
+    mentioned = coverage(heading, aspect.text) >= 0.75  # the question has the heading's words
+    named = mentioned and coverage(aspect.topic, heading) >= 0.5  # and few others
+    merit = -4.5 * bool(_SET_ASIDE.search(block.heading) and not (mentioned or _SET_ASIDE.search(aspect.text)))
     signs = stems(" ".join(word for facet in aspect.facets for word in facet.headings))
     # What comes before any heading is the document's own summary.
     here, over = bool(signs & stems(heading or "abstract")), bool(signs & stems(" ".join(above)))

@@ -1,6 +1,7 @@
 """What a person sees while a run works: a live table on a terminal, and plain lines anywhere else."""
 
 import sys
+import time
 from collections.abc import Iterator
 
 from rich.console import Console, Group
@@ -15,6 +16,7 @@ from nightdesk.domain.run import Usage
 from nightdesk.reports.method import counted
 from nightdesk.reports.status import RunStatus, SpecialistStatus
 
+_WORTH_SHOWING = 1.0  # seconds
 _DOING = {
     "choose": "choosing searches",
     "search": "searching",
@@ -35,8 +37,12 @@ class Reading:
     def __init__(self) -> None:
         self._bar: Progress | None = None
         self._said = -1
+        self._began: float | None = None
 
     def __call__(self, done: int, total: int) -> None:
+        self._began = self._began or time.monotonic()
+        if time.monotonic() - self._began < _WORTH_SHOWING:
+            return
         if not sys.stderr.isatty():
             if (quarter := 4 * done // total) > self._said:
                 self._said = quarter
@@ -65,14 +71,25 @@ def _doing(specialist: SpecialistStatus) -> str:
     return {"met": "floors met", "short": "below a floor"}.get(specialist.state, specialist.state)
 
 
-def _floors(specialist: SpecialistStatus) -> dict[str, str]:
-    return {name: f"{have}/{getattr(specialist.floor, name)}" for name, have in specialist.have}
+def _rows(status: RunStatus) -> Iterator[tuple[str, dict[str, str], SpecialistStatus | None]]:
+    """A name and its counts. Specialists that share floors each show their part, and then comes the sum."""
+
+    def toward_floors(specialist: SpecialistStatus) -> dict[str, str]:
+        return {name: f"{have}/{getattr(specialist.floor, name)}" for name, have in specialist.have}
+
+    sharing = [specialist for specialist in status.specialists if specialist.shares_floors]
+    sharing = sharing if len(sharing) > 1 else []
+    for specialist in status.specialists:
+        own = {name: str(count) for name, count in specialist.own}
+        yield specialist.name, own if specialist in sharing else toward_floors(specialist), specialist
+    if sharing:
+        yield "all documents", toward_floors(sharing[0]), None
 
 
 def _view(status: RunStatus) -> Group:
     table = Table("specialist", "words", "sources", "quotes", "pairs", "", box=None, pad_edge=False)
-    for specialist in status.specialists:
-        table.add_row(specialist.name, *_floors(specialist).values(), Text(_doing(specialist)))
+    for name, counts, specialist in _rows(status):
+        table.add_row(name, *counts.values(), Text(_doing(specialist) if specialist else ""))
     phase = f" ({status.phase})" if status.phase else ""
     lines = [Text(f"{status.status}{phase} · {_spend(status.usage)}", style="bold")]
     lines += [Text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
@@ -84,12 +101,12 @@ def _lines(status: RunStatus) -> Iterator[str]:
         yield f"Phase: {status.phase}"
     if status.waiting:
         yield f"Waiting for {status.waiting}"
-    for specialist in status.specialists:
-        if specialist.doing.startswith("indexing"):
-            yield f"{specialist.name}: {specialist.doing}"
-        elif specialist.have.pairs or specialist.state != "working":
-            floors = ", ".join(f"{count} {name}" for name, count in _floors(specialist).items())
-            yield f"{specialist.name}: {floors}" + ("" if specialist.state == "working" else f"; {_doing(specialist)}")
+    for name, counts, specialist in _rows(status):
+        ending = f"; {_doing(specialist)}" if specialist and specialist.state != "working" else ""
+        if specialist and specialist.doing.startswith("indexing"):
+            yield f"{name}: {specialist.doing}"
+        elif ending or any(not count.startswith("0") for count in counts.values()):
+            yield f"{name}: {', '.join(f'{count} {unit}' for unit, count in counts.items())}{ending}"
     if status.usage.model_calls and not status.usage.estimated_calls:
         yield f"Spend: {_spend(status.usage)}"
 

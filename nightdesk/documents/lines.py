@@ -25,6 +25,10 @@ def ends_sentence(text: str) -> bool:
     return bool(_ENDS.search(text.rstrip()))
 
 
+def is_labelled(line: str) -> bool:
+    return bool(_LABELLED.match(line))
+
+
 def unwrap(text: str) -> str:
     return _JOINS_UNSPACED.sub("", text)
 
@@ -53,7 +57,7 @@ def pieces(lines: Sequence[str]) -> Iterator[Piece]:
             room = width - len(last) > len(line.split()[0]) + 0.15 * width if line.strip() else True
             mid_sentence = line.lstrip()[:1].islower() and not ends_sentence(last)
             unwrapped = room or not _NARROWEST_WRAP <= width <= _WIDEST_WRAP
-            labelled = _LABELLED.match(line) and _LABELLED.match(held[0])
+            labelled = is_labelled(line) and is_labelled(held[0])
             if blank or _BULLET.match(line) or labelled or (unwrapped and not mid_sentence):
                 yield _piece(held, number - len(held))
                 held = []

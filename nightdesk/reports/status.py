@@ -13,7 +13,9 @@ class SpecialistStatus(Frozen):
     questions: tuple[str, ...]
     state: str
     doing: str
-    have: Counts
+    own: Counts
+    have: Counts  # what counts toward its floors
+    shares_floors: bool  # over documents, the floors are the whole run's
     floor: Counts
 
 
@@ -51,7 +53,9 @@ def status_of(record: Record, run: Run) -> RunStatus:
             questions=standing.assignment.questions,
             state="stopped" if standing.state == "working" and not live else standing.state,
             doing=standing.tasks[-1].doing if live else "",
+            own=standing.own,
             have=standing.counted,
+            shares_floors=standing.assignment.private,
             floor=standing.floor,
         )
         for standing in progress.standings()

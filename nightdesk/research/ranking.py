@@ -70,6 +70,8 @@ class Ranker:
             if devoted := self._devoted[n]:
                 merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * devoted.get(source.id, 99))
             merit -= 2.0 * (merits.has_lapsed(source) and not aspect.wants_history)
+            if not self.strict:  # a language model sees the heading and the standing, and may want the alternatives
+                merit = max(merit, merit / 3)
             if not merits.is_back_matter(block):
                 context = context_of(source.title, block)
                 passages.append(Passage(**hit._asdict(), text=text, context=context, question=n, score=merit))

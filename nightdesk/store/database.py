@@ -55,6 +55,9 @@ class Database:
             self.close()
             cause = str(error.orig).splitlines()[0]
             raise SetupError(f"Cannot open the ledger at {self.engine.url!r}: {cause}") from error
+        except SetupError:
+            self.close()
+            raise
 
     def close(self) -> None:
         self.engine.dispose()
