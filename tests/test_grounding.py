@@ -1,6 +1,7 @@
 """Nothing invented gets into a report, and nothing sound is kept out."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,22 @@ def test_a_sound_decision_report_over_the_peps_passes_intact(desk, world):
     export = desk.run(decisions.FREE_THREADING_QUESTION, env=env, docs=peps, length="medium")
     print(export["report"])
     assert_intact(export, world.model)
+
+
+def test_a_true_value_in_the_wrong_row_or_column_is_removed(desk, world, docs):
+    class Misplacing(Honest):
+        def analyse(self, prompt):
+            return {"position": "", "sections": [super().analyse(prompt)["sections"][0] | {"table": True}]}
+
+        def write(self, prompt):
+            label = next(label for label, text in claims(prompt).items() if "12%" in text)
+            cells = [finding("About 12% slower", label), finding("About 12%", label)]
+            rows = {"Heron with encryption": cells, "Heron without encryption": cells}
+            return super().write(prompt) | decisions.table(["Setup", "Speed", "Price rise"], rows)
+
+    world.model = Misplacing()
+    rows = [line for line in desk.run(env=world.llm, docs=docs)["report"].splitlines() if line.startswith("| Heron")]
+    assert [re.sub(r"\[.*?]", "", row) for row in rows] == ["| Heron with encryption | About 12% slower | — |"]
 
 
 def test_a_failed_sentence_is_revised(desk, world, docs):

@@ -44,6 +44,11 @@ def has_lapsed(source: Source) -> bool:
     return bool(_LAPSED.search(source.standing))
 
 
+def is_headed(block: Block, aspect: Aspect) -> bool:
+    """Whether the block's own heading is made of the subject's words."""
+    return coverage(block.heading.rpartition(" › ")[2], aspect.topic) >= 0.75
+
+
 def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) -> float:
     """Sections open with their point, and ideas that were set aside are not what a document says."""
     index = snapshot.index_at(offset)
@@ -53,7 +58,9 @@ def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) ->
     opening = (1.0, 0.5, 0.0)[min(2, sum(b.heading == block.heading and b.kind in _PROSE for b in earlier))]
     mentioned = coverage(heading, aspect.text) >= 0.75  # the question has the heading's words
     named = mentioned and coverage(aspect.topic, heading) >= 0.5  # and few others
-    merit = -4.5 * bool(_SET_ASIDE.search(block.heading) and not (mentioned or _SET_ASIDE.search(aspect.text)))
+    merit = (-9.0 if broad else -4.5) * bool(
+        _SET_ASIDE.search(block.heading) and not (mentioned or _SET_ASIDE.search(aspect.text))
+    )
     signs = stems(" ".join(word for facet in aspect.facets for word in facet.headings))
     # What comes before any heading is the document's own summary.
     here, over = bool(signs & stems(heading or "abstract")), bool(signs & stems(" ".join(above)))

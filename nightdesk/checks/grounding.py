@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from nightdesk.domain.claim import Evidence, Outcome
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
-from nightdesk.domain.words import coverage, is_english
+from nightdesk.domain.words import coverage, is_english, keywords
 
 Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]
 
@@ -29,8 +30,8 @@ class Checker:
     entailment: Entailment
     question: str
 
-    def judge(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: str = "") -> Verdict:
-        """`subject` says what a table's cell is about."""
+    def judge(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: Sequence[str] = ()) -> Verdict:
+        """`subject` is the row and column of a table's cell."""
         if not evidence:
             return Verdict("failed", reason="cites no claim")
         if len(text) > _LONGEST:
@@ -43,10 +44,9 @@ class Checker:
         together = " ".join(premises)
         if coverage(text, together) < _LEAST_SHARED:
             return Verdict("failed", reason="has too little in common with its evidence")
-        hypothesis = f"{subject}: {text}" if subject else text
         score = 0.0
-        for premise in dict.fromkeys([together, *premises]):
-            if (score := max(score, self.entailment([(premise, hypothesis)])[0])) >= ENTAILED:
+        for pair in product(dict.fromkeys([together, *premises]), _hypotheses(text, subject)):
+            if (score := max(score, self.entailment([pair])[0])) >= ENTAILED:
                 return Verdict("passed", self.name, score=score)
         return Verdict("failed", self.name, "does not follow from its evidence", score)
 
@@ -58,6 +58,15 @@ def citable(evidence: Sequence[Evidence], dossier: Dossier) -> str:
     """Where a sentence's figures may come from: its quotes, and the years of their sources."""
     years = [str(published.year) for entry in evidence if (published := dossier.source(entry).published_at)]
     return "\n".join([*(entry.quote for entry in evidence), *years])
+
+
+def _hypotheses(text: str, subject: Sequence[str]) -> list[str]:
+    """A bare value means nothing without its column. A cell that says what it is may stand under one of our own
+    judgements, such as "Main cost", which no source entails."""
+    if not subject:
+        return [text]
+    says_what_it_is = sum(word.isalpha() for word in keywords(text)) >= 4
+    return [f"{', '.join(subject)}: {text}", *([f"{subject[0]}: {text}"] if says_what_it_is else [])]
 
 
 def _premise(evidence: Evidence, dossier: Dossier) -> str:

@@ -57,7 +57,7 @@ class Outline(Frozen):
 class Placed(NamedTuple):
     place: str
     sentence: Sentence
-    subject: str = ""  # for a cell: the labels of its row and column
+    subject: tuple[str, ...] = ()  # for a cell: the labels of its row and column
 
 
 Edit = Callable[[Placed], list[Sentence]]
@@ -115,7 +115,7 @@ def _table(place: str, table: Table, edit: Edit) -> Table | None:
     columns = [_one(Placed(f"{place}.column.{c}", label), edit) for c, label in enumerate(table.columns)]
     rows = []
     for r, row in enumerate(table.rows):
-        subjects = ["", *(f"{row[0].text}, {column.text}" for column in table.columns[1:])]
+        subjects = [(), *((row[0].text, column.text) for column in table.columns[1:])]
         rows.append([_one(Placed(f"{place}.row{r}.{c}", cell, subjects[c]), edit) for c, cell in enumerate(row)])
     # A cell says nothing once the label of its row or column is gone.
     kept = [c for c, column in enumerate(columns) if c == 0 or column.text]

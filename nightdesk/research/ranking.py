@@ -27,7 +27,12 @@ _CANDIDATES = 80  # in a round, over all of a specialist's questions
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
 _WEIGHED = 2  # excerpts of a passage
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
+_DIRECT = 6.5  # above this logit, a passage answers even a broad question in so many words
 _DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
+
+
+def _trusted(logit: float, broad: bool) -> float:
+    return _BROAD_TRUST * min(logit, _DIRECT) + max(0.0, logit - _DIRECT) if broad else logit
 
 
 def passage_key(question: int, hit: Hit | Passage) -> str:
@@ -68,7 +73,8 @@ class Ranker:
             text = snapshot.text[hit.start : hit.end].replace("\n", " ")
             merit = merits.of_place(snapshot, hit.start, aspect, broad=bool(self._devoted[n]))
             if devoted := self._devoted[n]:
-                merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * devoted.get(source.id, 99))
+                behind = min(devoted.get(source.id, 99), 2 if merits.is_headed(block, aspect) else 99)
+                merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * behind)
             merit -= 2.0 * (merits.has_lapsed(source) and not aspect.wants_history)
             if not self.strict:  # a language model sees the heading and the standing, and may want the alternatives
                 merit = max(merit, merit / 3)
@@ -107,11 +113,8 @@ class Ranker:
                 logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
             # A good place never makes up for being irrelevant, unless the whole source is about the subject.
             merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
-            scored.append(passage.model_copy(update={"score": round(merit + self._trust(passage) * logit, 3)}))
+            scored.append(passage.model_copy(update={"score": round(merit + _trusted(logit, bool(devoted)), 3)}))
         return sorted(scored, key=lambda passage: -passage.score)
-
-    def _trust(self, passage: Passage) -> float:
-        return _BROAD_TRUST if self._devoted[passage.question] else 1.0
 
     def _logits(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
         """For each (question, context, text). Where the English model can't be trusted, shared words decide."""
