@@ -101,7 +101,7 @@ def test_the_built_graph_agrees_with_transformers(models, name):
 @pytest.mark.timeout(7200)
 @pytest.mark.skipif("NIGHTDESK_MODEL_URL" not in os.environ, reason="set NIGHTDESK_MODEL_URL and NIGHTDESK_MODEL")
 def test_the_promises_hold_with_a_real_model(desk, docs):
-    env = {name: value for name, value in os.environ.items() if name.startswith("NIGHTDESK_MODEL")}
+    env = {name: value for name, value in os.environ.items() if name.startswith(("NIGHTDESK_MODEL", "NIGHTDESK_TIME"))}
     question = corpus.QUESTION
     if peps := os.environ.get("NIGHTDESK_TEST_PEPS"):
         docs, question = [Path(peps)], "How much slower is free-threaded Python, and how much more memory does it use?"
