@@ -1,6 +1,7 @@
 """Users' text and YAML files in, our own files out."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +22,12 @@ def decode(data: bytes) -> str:
     if not match.multi_byte_usage and not match.bom and match.encoding not in ("ascii", "utf_8"):
         # A few accents read equally well in many code pages, and Windows-1252 is by far the commonest of them.
         match = next((m for m in matches if "cp1252" in m.could_be_from_charset and m.chaos <= match.chaos), match)
-    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return tidy(str(match))
+
+
+def tidy(text: str) -> str:
+    """Without a byte-order mark, NULs or a terminal's colour codes, and with one kind of line ending."""
+    return re.sub(r"\r\n?", "\n", re.sub(r"^\ufeff|\x00|\x1b\[[0-9;]*m", "", text))
 
 
 def read_text(path: Path) -> str:

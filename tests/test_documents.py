@@ -112,6 +112,12 @@ def test_text_is_unwrapped_but_separate_lines_stay_separate():
     ]
 
 
+@pytest.mark.parametrize("kind", ["text", "markdown", "rst"])
+def test_colour_codes_and_padding_leave_no_trace(kind):
+    saved = f"\x1b[32m{corpus.MEASURED}\x1b[0m\0\n{corpus.MEMORY}"
+    assert extract(saved.encode(), kind).text.split() == f"{corpus.MEASURED} {corpus.MEMORY}".split()
+
+
 def test_nul_bytes_do_not_cost_the_text():
     assert extract(f"{corpus.MEASURED}\0\0\0\0".encode(), "text").text == corpus.MEASURED
 

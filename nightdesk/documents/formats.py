@@ -7,7 +7,7 @@ from nightdesk.documents import html, markdown, pdf, plain, rst, word
 from nightdesk.documents.builder import Builder
 from nightdesk.domain.source import Snapshot
 from nightdesk.errors import Unreadable
-from nightdesk.files import decode
+from nightdesk.files import decode, tidy
 
 Format = Literal["text", "markdown", "rst", "html", "pdf", "docx"]
 
@@ -40,7 +40,7 @@ BY_MEDIA_TYPE: dict[str, Format] = {
 def _text(data: bytes, charset: str | None) -> str:
     if charset:
         with suppress(LookupError, ValueError):  # servers often declare the wrong one
-            return data.decode(charset).lstrip("\ufeff").replace("\r\n", "\n")
+            return tidy(data.decode(charset))
     return decode(data)
 
 

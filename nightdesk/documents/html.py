@@ -1,6 +1,7 @@
 """The main text of an HTML page."""
 
 import re
+import warnings
 from datetime import date
 from typing import Any
 
@@ -27,6 +28,8 @@ def visible_text(fragment: str) -> str:
 
 
 def read(text: str, builder: Builder, url: str | None = None) -> None:
+    # Its downloader, which we don't use, warns of a missing proxy library.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura  # slow to import, and most folders hold no HTML
 
     text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)
