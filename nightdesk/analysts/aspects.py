@@ -99,14 +99,15 @@ class Aspect:
         return _facets()[facet] in self.facets
 
     @property
-    def statements(self) -> list[str]:
-        """What a quote should entail, if it is of the kind that is asked for."""
+    def statements(self) -> list[list[str]]:
+        """A quote of the kind that is asked for entails the statements of one of these groups."""
         facet = next((facet for facet in self.facets if facet.shows), None)
         if facet is None or not is_english(self.text):
             return []
-        own = [statement.format(self.topic) for statement in facet.shows]
-        gone = _RID_OF.fullmatch(self.topic)
-        return [own[0], _facets()[facet.opposite].shows[0].format(gone[1])] if gone else own
+        own = [[statement.format(self.topic) for statement in facet.shows]]
+        if facet.opposite and (gone := _RID_OF.fullmatch(self.topic)):
+            own.append([statement.format(gone[1]) for statement in _facets()[facet.opposite].shows])
+        return own
 
     @property
     def wants_amount(self) -> bool:

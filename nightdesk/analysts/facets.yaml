@@ -6,7 +6,7 @@
 #   headings  sections where such answers tend to be.
 #   reworded  the same question in other words, for the ranker. {} is the subject.
 #   shows     what an answer entails. The ranker cannot tell praise of a subject from blame; the checker can.
-#   opposite  the facet that is shown instead when the question is about getting rid of the subject.
+#   opposite  when the question is about getting rid of something, this facet of that thing answers it too.
 speed:
   asks: [slower, faster, slow, fast, slowdown, speed, speedup, performance, overhead]
   answers: [performance, overhead, penalty, slower, faster, slowdown, speedup, benchmark, speed, latency]
@@ -23,7 +23,6 @@ cost:
              performance, objections]
   reworded: What are the drawbacks and overhead of {}?
   shows: ["There is a downside to {}.", This describes a problem or a cost.]
-  opposite: benefit
 benefit:
   broad: true
   asks: [benefits, advantages, pros, upsides, strengths, gains]

@@ -24,6 +24,7 @@ _SET_ASIDE = re.compile(
 _ASIDE = re.compile(
     r"\b(?:appendix|examples?|style guide|history|how to teach|reference implementation)\b", re.IGNORECASE
 )
+_MECHANICS = re.compile(r"(?:\d+\.? )?(?:specification|implementation|methods?|installation)\b", re.IGNORECASE)
 _BACK_MATTER = re.compile(
     r"(?:^|› )(?:\d+\.? )?(?:references|bibliography|acknowledge?ments?|copyright|footnotes|see also|external links"
     r"|further reading|change history)$",
@@ -66,7 +67,9 @@ def of_place(snapshot: Snapshot, offset: int, aspect: Aspect, *, broad: bool) ->
     here, over = bool(signs & stems(heading or "abstract")), bool(signs & stems(" ".join(above)))
     if not broad:
         return merit + (2.0 if here else 1.0 * over) + 0.5 * opening + named * (2.0 + 2.0 * opening)
-    merit += (2.5 if here else 1.5 * over) + 1.5 * opening - 0.5 * len(above)
+    merit += (2.5 if here else 2.0 * over) + 1.5 * opening - 0.5 * len(above)
+    # How a thing is built is rarely why it is wanted, or what it costs.
+    merit -= 2.0 * bool(_MECHANICS.match(block.heading) and not (here or aspect.wants("overview")))
     return merit - 2.0 * bool(_ASIDE.search(block.heading) and not here) - 4.0 * (block.kind in ("row", "field"))
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from markdown_it import MarkdownIt
 from rich.console import Console, Group
 from rich.live import Live
 from rich.markdown import Markdown
@@ -145,9 +146,13 @@ def say_outcome(status: RunStatus) -> None:
 
 
 def print_report(markdown: str) -> None:
-    Console(width=min(Console().width, 110)).print(Markdown(markdown)) if sys.stdout.isatty() else print(
-        markdown, end=""
-    )
+    if not sys.stdout.isatty():
+        print(markdown, end="")
+        return
+    parser, page = MarkdownIt().enable("table"), Markdown("")
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]  # it would leave file: links as markup
+    page.parsed = parser.parse(markdown)
+    Console(width=min(Console().width, 110)).print(page)
 
 
 def print_status(status: RunStatus) -> None:

@@ -27,12 +27,14 @@ _CANDIDATES = 80  # in a round, over all of a specialist's questions
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
 _WEIGHED = 2  # excerpts of a passage
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
-_DIRECT = 6.5  # above this logit, a passage answers even a broad question in so many words
+_DIRECT = 6.5  # above this logit, a passage from any other source answers a broad question in so many words
 _DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
 
 
-def _trusted(logit: float, broad: bool) -> float:
-    return _BROAD_TRUST * min(logit, _DIRECT) + max(0.0, logit - _DIRECT) if broad else logit
+def _trusted(logit: float, source_id: str, devoted: Collection[str]) -> float:
+    if not devoted:
+        return logit
+    return _BROAD_TRUST * logit + (0.0 if source_id in devoted else max(0.0, logit - _DIRECT))
 
 
 def passage_key(question: int, hit: Hit | Passage) -> str:
@@ -73,8 +75,8 @@ class Ranker:
             text = snapshot.text[hit.start : hit.end].replace("\n", " ")
             merit = merits.of_place(snapshot, hit.start, aspect, broad=bool(self._devoted[n]))
             if devoted := self._devoted[n]:
-                behind = min(devoted.get(source.id, 99), 2 if merits.is_headed(block, aspect) else 99)
-                merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - 0.7 * behind)
+                behind = min(devoted.get(source.id, 99), 1.5 if merits.is_headed(block, aspect) else 99)
+                merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - behind)
             merit -= 2.0 * (merits.has_lapsed(source) and not aspect.wants_history)
             if not self.strict:  # a language model sees the heading and the standing, and may want the alternatives
                 merit = max(merit, merit / 3)
@@ -113,7 +115,9 @@ class Ranker:
                 logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
             # A good place never makes up for being irrelevant, unless the whole source is about the subject.
             merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
-            scored.append(passage.model_copy(update={"score": round(merit + _trusted(logit, bool(devoted)), 3)}))
+            scored.append(
+                passage.model_copy(update={"score": round(merit + _trusted(logit, passage.source_id, devoted), 3)})
+            )
         return sorted(scored, key=lambda passage: -passage.score)
 
     def _logits(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
@@ -164,8 +168,9 @@ class Ranker:
         if not (self.strict and aspect.statements and all(is_english(excerpt.text) for excerpt in best)):
             return tuple(best)
         weighed = []
-        for excerpt in best[:_WEIGHED]:
-            merit = merits.of_entailment(self.entailment([(excerpt.text, shown) for shown in aspect.statements]))
+        for excerpt in [excerpt for excerpt in best[:_WEIGHED] if excerpt.score > max(0, best[0].score - 2)]:
+            groups = ([(excerpt.text, statement) for statement in group] for group in aspect.statements)
+            merit = max(merits.of_entailment(self.entailment(pairs)) for pairs in groups)
             weighed.append(excerpt.model_copy(update={"score": excerpt.score + merit}))
         return tuple(sorted(weighed, key=lambda excerpt: -excerpt.score))
 
