@@ -14,6 +14,7 @@ from nightdesk.domain.plan import DOCUMENTS
 from nightdesk.domain.recipe import Depth, Role, Tier
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
+from nightdesk.files import real_path
 from nightdesk.models.providers import HOSTED, known_window, priced
 from nightdesk.settings import RoleSettings, Settings, base_url
 from nightdesk.sources.registry import CONNECTORS
@@ -84,10 +85,12 @@ def make_brief(request: Request, settings: Settings) -> Brief:
 
 
 def local_model(name: str) -> str:
-    folder = Path(name).expanduser()
+    folder = real_path(name)
+    if folder.is_dir() and not (folder / "config.json").is_file():
+        raise InputError(f"The folder {name} holds no model: it has no config.json.")
     if not folder.is_dir() and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         raise InputError(f"The local model {name} is neither a folder nor an owner/name on the model hub.")
-    return str(folder.resolve()) if folder.is_dir() else name
+    return str(folder) if folder.is_dir() else name
 
 
 def connectors(settings: Settings) -> dict[str, str]:
@@ -121,7 +124,7 @@ def _domain(text: str) -> str:
 
 def _filters(request: Request) -> Filters:
     try:
-        since = date.fromisoformat(f"{request.since}-01-01"[:10]) if request.since else None
+        since = date.fromisoformat(f"{request.since}-01-01"[: max(10, len(request.since))]) if request.since else None
     except ValueError:
         raise InputError(f"--since {request.since}: give a date such as 2025-03-31, 2025-03 or 2025.") from None
     return Filters(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from nightdesk.domain.brief import Brief
+from nightdesk.domain.brief import Brief, Model
 from nightdesk.domain.messages import Position, RunState
 from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run
 from nightdesk.domain.source import Source
@@ -121,9 +121,15 @@ class Client:
         if self.settings.embedded:
             self.settings.make_home()
             briefs = briefs or tuple(run.brief for run in self.ledger.runs() if run.status in UNFINISHED)
-            providers = {model.provider for brief in briefs for model in brief.models}
-            keys = {key_name(provider): find_key(provider, self.settings.environment) for provider in providers}
-            self.settings.store_keys({name: key for name, key in keys.items() if key})
+            models = [model for brief in briefs for model in brief.models if not self._points_elsewhere(model)]
+            keys = {model.url: find_key(model.provider, self.settings.environment) for model in models}
+            self.settings.store_keys({url: key for url, key in keys.items() if key})
+
+    def _points_elsewhere(self, model: Model) -> bool:
+        """Whether the settings now name another server, whose key this model's server must not be sent."""
+        hosted, settings = HOSTED.get(model.provider), self.settings
+        url = settings.environment.get(hosted.url_setting) if hosted else settings.model_url
+        return url is not None and url.rstrip("/") != model.url
 
     def _reconcile(self, run: Run) -> str:
         """End a run whose workflow is gone or wedged. Gives what the stack makes it wait for, if anything."""

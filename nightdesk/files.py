@@ -30,6 +30,11 @@ def tidy(text: str) -> str:
     return re.sub(r"\r\n?", "\n", re.sub(r"^\ufeff|\x00|\x1b\[[0-9;]*m", "", text))
 
 
+def real_path(given: str | Path) -> Path:
+    """Unlike Path's own methods, these raise nothing for an unknown ~user or a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(given)))  # noqa: PTH111
+
+
 def read_text(path: Path) -> str:
     try:
         return decode(path.read_bytes())
@@ -40,10 +45,10 @@ def read_text(path: Path) -> str:
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.safe_load(read_text(path))
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # a ValueError is a date such as 2025-13-45
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path}{line}: {getattr(error, 'problem', 'this is not YAML')}.") from None
+        raise InputError(f"{path}{line}: {getattr(error, 'problem', ' '.join(str(error).split()))}.") from None
     if not isinstance(content, dict | None):
         raise InputError(f"{path} must hold `key: value` lines.")
     return content or {}

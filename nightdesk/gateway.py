@@ -37,7 +37,7 @@ class Call:
     reserve: Spend = field(default_factory=Spend)  # the most that one attempt can cost
     share: float = 1.0  # of the run's budget, that calls like this may take it up to
     patience: float | None = None  # seconds of throttling to sit out; None for no limit
-    offline: Callable[[], bool] | None = None  # whether a failure to connect is our network's fault
+    offline: Callable[[], bool] = lambda: False  # whether a failure to connect is an outage to wait out
 
 
 class Gateway:
@@ -129,16 +129,12 @@ class Gateway:
             seconds = error.seconds or self._backoff(len(waits))
             if call.patience is None or _waited(waits) + seconds <= call.patience:
                 raise again("waited", seconds)
-        elif isinstance(error, Offline) and self._network_is_down(call):
+        elif isinstance(error, Offline) and call.offline():
             raise again("waited", min(self._backoff(len(waits)), 10 * self._brief.timeouts.retry))
         elif not isinstance(error, Failed) and errors < self._brief.limits.attempts:
             raise again("error", self._backoff(errors - 1))
         code = error.code if isinstance(error, Failed) else type(error).__name__.lower()
         self._calls.settle(call.key, turn.number, "failed", {"message": message, "code": code}, spend)
-
-    def _network_is_down(self, call: Call) -> bool:
-        """A service that has answered before is waited for. One that never has is an error, said at once."""
-        return call.offline() if call.offline else call.service in self._calls.answered(call.kind)
 
     def _backoff(self, failures: int) -> float:
         return min(LONGEST_BACKOFF, self._brief.timeouts.retry * 2.0 ** min(failures, 20))

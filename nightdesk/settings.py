@@ -16,7 +16,7 @@ from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Limits, Timeouts
 from nightdesk.domain.recipe import Tier
 from nightdesk.errors import InputError
-from nightdesk.files import describe, read_text, read_yaml, write_whole
+from nightdesk.files import describe, read_text, read_yaml, real_path, write_whole
 
 FILE = "nightdesk.yaml"
 PREFIX = "NIGHTDESK_"
@@ -37,7 +37,7 @@ def _names(value: object) -> object:
 
 
 Url = Annotated[str, AfterValidator(base_url)]
-Folder = Annotated[Path, AfterValidator(lambda path: Path(os.path.realpath(path.expanduser())))]
+Folder = Annotated[Path, AfterValidator(real_path)]
 
 
 class RoleSettings(Frozen):
@@ -86,7 +86,7 @@ class Settings(Frozen):
             raise InputError(f"Cannot use {self.home} as NIGHTDESK_HOME: {error.strerror}.") from None
 
     def stored_keys(self) -> dict[str, str]:
-        """What commands have handed to this home's worker."""
+        """What commands have handed to this home's worker, by the address that each key may be sent to."""
         path = self.home / "keys.json"
         return dict(json.loads(path.read_text())) if path.exists() else {}
 
@@ -119,7 +119,7 @@ def load(variables: Mapping[str, str] | None = None, folder: Path | None = None)
     dotenv = dotenv_values(stream=io.StringIO(read_text(folder / ".env"))) if (folder / ".env").is_file() else {}
     merged = dotenv | dict(os.environ if variables is None else variables)
     environment = {name: value.strip() for name, value in merged.items() if value and value.strip()}
-    home = Path(environment.get(f"{PREFIX}HOME", platformdirs.user_data_path("nightdesk"))).expanduser()
+    home = real_path(environment.get(f"{PREFIX}HOME", platformdirs.user_data_path("nightdesk")))
     values: dict[str, Any] = {}
     origins: dict[str, Path] = {}
     for path in (home / FILE, folder / FILE):

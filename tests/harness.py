@@ -128,6 +128,13 @@ def tree_sentences(node):
             yield from tree_sentences(child)
 
 
+def _assert_plainly_sourced(text, allowed):
+    """Cruder than the product's own rules, and independent of them."""
+    known = " ".join(["", *re.findall(r"[^\W\d]+|\d+", allowed.lower()), ""])
+    for part in re.findall(r'\d+|["“][^"”]+["”]', text.lower()):
+        assert " ".join(["", *re.findall(r"[^\W\d]+|\d+", part), ""]) in known, (part, text)
+
+
 def assert_promises(export):
     """Promises 1 and 2, checked on every run that any test makes."""
     sources = {source["id"]: source for source in export["sources"]}
@@ -148,5 +155,10 @@ def assert_promises(export):
         evidence = [entry for claim in cited for entry in claim["evidence"]]
         allowed = [export["brief"]["question"], *(f"{e['quote']} {e['heading']}" for e in evidence)]
         allowed += [f"{sources[e['source_id']]['title']} {sources[e['source_id']]['published_at']}" for e in evidence]
+        allowed = " \n ".join(allowed)
+        if sentence["kind"] in ("finding", "analysis"):
+            _assert_plainly_sourced(sentence["text"], allowed)
+        if sentence["kind"] == "label":
+            _assert_plainly_sourced(sentence["text"], " ".join([allowed, *(s["text"] for s in sources.values())]))
         if cited:
-            assert figures(sentence["text"]) <= figures(" \n ".join(allowed), every=True), sentence
+            assert figures(sentence["text"]) <= figures(allowed, every=True), sentence

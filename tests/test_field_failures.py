@@ -10,7 +10,7 @@ from tests import corpus
 from tests.corpus import MEASURED
 from tests.harness import eventually
 from tests.scripted import Honest, claims, finding, passages, prose, step_of
-from tests.world import Reply, completion, error
+from tests.world import Reply, World, completion, error
 
 MODEL_STEPS = ("plan", "choose", "draw", "analyse", "write", "answer", "revise")
 
@@ -283,7 +283,7 @@ def test_a_wall_is_inaccessible_and_never_quoted_or_counted(desk, world, kind):
     assert not any(source["url"].endswith("/wall") for source in export["sources"])
 
 
-@pytest.mark.parametrize("before", ["search", "robots", "page"])
+@pytest.mark.parametrize("before", ["search", "robots", "page", "draw"])
 def test_when_the_network_drops_the_run_says_so_and_goes_on_unaided(desk, world, before):
     def drop(asked):
         if asked.kind == before and not dropped:
@@ -291,7 +291,8 @@ def test_when_the_network_drops_the_run_says_so_and_goes_on_unaided(desk, world,
 
     dropped = []
     world.intercept = drop
-    run_id = desk.start(env=world.web | world.llm, focus=["web_trends"], max_time="20s")
+    env = world.web | world.llm | {"NIGHTDESK_TIERS__STRONG": "not yet called"}
+    run_id = desk.start(env=env, focus=["web_trends"], max_time="60s")
     eventually(lambda: "cannot connect" in desk.client.status(run_id).waiting)
     time.sleep(2)  # many times what the error attempts would last
     assert desk.client.status(run_id).status == "running"
@@ -300,6 +301,21 @@ def test_when_the_network_drops_the_run_says_so_and_goes_on_unaided(desk, world,
     published(export)
     assert export["inaccessible"] == []
     assert export["metrics"]["respawns"] == export["metrics"]["extractive_fallbacks"] == 0
+
+
+def test_a_connector_that_dies_is_routed_around_while_another_answers(desk, world):
+    def answer_once(asked):
+        if len(dying.asked) == 1:
+            dying.stop()
+        return Reply({"query": {"search": []}})
+
+    dying = World()
+    dying.intercept = answer_once
+    export = desk.run(
+        env=world.web | {"NIGHTDESK_SOURCES": "searxng,wikipedia", "NIGHTDESK_URLS__WIKIPEDIA": dying.url}
+    )
+    assert corpus.MEASURED in export["report"]
+    assert "The wikipedia connector failed" in export["report"]
 
 
 @pytest.mark.parametrize("service", ["web", "llm"])

@@ -104,8 +104,8 @@ def test_errors_are_bounded_and_the_failure_is_the_result(record):
 
 
 def test_throttling_and_being_offline_use_no_error_attempts(record):
-    Gateway(record).call(Call("earlier", "model", "service"), outcomes("ok"))
-    assert retried(record, CALL, outcomes(*[Throttled("429"), Offline("down")] * 4, "ok")) == "ok"
+    call = Call("a", "model", "service", offline=lambda: True)
+    assert retried(record, call, outcomes(*[Throttled("429"), Offline("down")] * 4, "ok")) == "ok"
 
 
 def test_throttling_beyond_patience_is_a_failure(record):

@@ -14,13 +14,29 @@ from tests.harness import tree_sentences
 from tests.scripted import Honest, analysis, claims, finding, prose
 from tests.world import Reply
 
-INVENTIONS = ("made-up.invalid", "87", "eighty", "blazing", "Gartnor", "faster")
+INVENTIONS = (
+    "made-up.invalid",
+    "87",
+    "eighty",
+    "blazing",
+    "Gartnor",
+    "faster",
+    "made-up.io",
+    "MQ",
+    "seven",
+    '"lower than',
+)
 LIES = (
     "Heron is documented at https://made-up.invalid/heron",
     "Heron with encryption is 87% slower",
     "Heron with encryption is eighty percent slower",
     'The authors call Heron encryption "a blazing success"',
     "Heron encryption was praised by Gartnor",
+    "Gartnor likes Heron with encryption",
+    "Heron MQ with encryption is about 12% slower",
+    "Heron with encryption is described at made-up.io",
+    "Heron with encryption had seven outages",
+    'Heron with encryption is "lower than without it"',
 )
 
 
@@ -46,8 +62,8 @@ class Liar(Honest):
         return [kind(f"{lie}.", "C1") for lie in LIES for kind in (finding, analysis)]
 
     def write(self, prompt):
-        rows = [{"label": lie, "cells": [finding(MEASURED, "C1")] * 6} for lie in LIES]
-        rows += [{"label": "Heron", "cells": [cell] * 6} for cell in self._lies()]
+        rows = [{"label": lie, "cells": [finding(MEASURED, "C1")] * 11} for lie in LIES]
+        rows += [{"label": "Heron", "cells": [cell] * 11} for cell in self._lies()]
         return prose(*self._lies()) | {"table": {"columns": [LIES[1], "Speed", *LIES], "rows": rows}}
 
     def answer(self, prompt):
@@ -66,6 +82,8 @@ def test_a_model_that_invents_in_every_field_gets_nothing_into_the_report(desk, 
     assert [invention for invention in INVENTIONS if invention in report] == []
     assert len(world.of("revise")) == 3
     assert export["metrics"]["bad_replies"] == 0
+    assert export["status"] == "partial"
+    assert "The written answer failed its checks" in report.split("## Answer")[0]
     assert "/never-offered" not in [asked.path for asked in world.asked]
     assert any("87%" in claim["text"] and claim["support"] == "unsupported" for claim in export["claims"])
 

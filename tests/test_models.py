@@ -23,7 +23,7 @@ PAIRS = [
 @pytest.mark.parametrize("provider", HOSTED)
 def test_each_provider_is_spoken_to_in_its_own_protocol_and_priced(desk, world, docs, stack, provider):
     hosted = HOSTED[provider]
-    stack.settings.store_keys({hosted.keys[0]: "test-key"})
+    stack.settings.store_keys({world.url: "test-key"})
     export = desk.run(env={"NIGHTDESK_MODEL": provider, hosted.url_setting: world.url}, docs=docs)
     assert (export["status"], export["metrics"]["extractive_fallbacks"]) == ("done", 0)
     assert all("test-key" in str(asked.headers) for asked in world.asked)
@@ -37,13 +37,28 @@ def test_each_provider_is_spoken_to_in_its_own_protocol_and_priced(desk, world, 
 
 
 def test_a_server_gets_no_providers_key_and_its_price_is_unknown(desk, world, docs, stack):
-    stack.settings.store_keys({"OPENAI_API_KEY": "test-key"})
+    stack.settings.store_keys({HOSTED["openai"].url: "test-key"})
     (desk.folder / "nightdesk.yaml").write_text("roles: {writer: {model: 'big:70b', temperature: 0.3}}")
     export = desk.run(env=world.llm, docs=docs)
     assert not any("test-key" in str(asked.headers) for asked in world.asked)
     assert export["usage"]["cost_usd"] is None
     assert {(a.body["model"], a.body.get("temperature")) for a in world.of("write", "answer")} == {("big:70b", 0.3)}
     assert {(a.body["model"], a.body.get("temperature")) for a in world.of("plan", "draw")} == {("scripted", None)}
+
+
+def test_a_key_goes_only_to_the_server_that_it_was_given_with(shell, world, docs):
+    other = {"NIGHTDESK_MODEL": "scripted", "NIGHTDESK_MODEL_URL": f"{world.url}/other"}
+    for env in (world.llm | {"NIGHTDESK_MODEL_KEY": "first-key"}, other):
+        assert shell("run", corpus.QUESTION, "--docs", *docs, "--depth", "quick", env=env).returncode == 0
+    sent = {(asked.path.split("/")[1], "first-key" in str(asked.headers)) for asked in world.asked}
+    assert sent == {("v1", True), ("other", False)}
+
+
+def test_a_fallback_takes_over_from_a_model_that_is_always_throttled(desk, world, docs):
+    world.intercept = lambda asked: error(429, "Slow down") if asked.body["model"] == "scripted" else None
+    env = world.llm | {"NIGHTDESK_FALLBACK_MODEL": "spare", "NIGHTDESK_TIMEOUTS__RETRY": "0.005"}
+    export = desk.run(env=env, docs=docs)
+    assert (export["status"], export["metrics"]["extractive_fallbacks"]) == ("done", 0)
 
 
 def test_a_server_that_refuses_schemas_is_asked_without(desk, world, docs):

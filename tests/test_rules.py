@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from nightdesk.analysts.aspects import split
 from nightdesk.domain.claim import Claim, Proposal, repeats
-from nightdesk.domain.figures import invention
+from nightdesk.domain.figures import invention, names_another_version
 from nightdesk.domain.plan import Assignment, without_repeats
 from nightdesk.domain.quotes import locate
 from nightdesk.domain.run import union_seconds
@@ -13,6 +13,7 @@ from nightdesk.domain.source import Passage
 from nightdesk.errors import InputError
 from nightdesk.recipes import load_recipe
 from nightdesk.reports.markup import inert
+from tests.harness import ROOT
 
 EVIDENCE = "Acme raised $18M in 2024, and its 1,200 staff cut latency by 15-20% on Python 3.10, a “real win”."
 
@@ -27,6 +28,8 @@ EVIDENCE = "Acme raised $18M in 2024, and its 1,200 staff cut latency by 15-20% 
         'They called it a "real win".',
         "There are two reasons, and Acme's isn't one.",
         "RFC 9110 applies.",
+        "Of the two, the first has three main risks.",
+        "A third option is to wait for the second half of 2024.",
     ],
 )
 def test_faithful_wording_is_no_invention(text):
@@ -49,6 +52,12 @@ def test_faithful_wording_is_no_invention(text):
         "They called it 'a miracle'.",
         "They called it “a miracle",
         "See acme.example/report.",
+        "See acme-reports.io.",
+        'They called it "eal win".',
+        "Nine clusters lost data.",
+        "It took 15 days.",
+        "It lost half its staff.",
+        "Latency fell by a fifth.",
     ],
 )
 def test_anything_else_is(text):
@@ -104,6 +113,14 @@ def test_a_question_splits_into_aspects_that_stand_alone(question, aspects):
     assert split(question, 5) == (aspects or [question])
 
 
+@pytest.mark.parametrize(
+    ("text", "other"),
+    [("Python 3.0 drops it.", True), ("Python 3.0 and Python 4.0.1", False), ("PEP 8 says so.", False)],
+)
+def test_a_passage_on_another_version_is_told_apart(text, other):
+    assert names_another_version(text, "What did Python 4.0 remove?") == other
+
+
 def test_a_task_that_repeats_another_is_dropped():
     asked = ["What does Heron cost?", "what does heron cost", "What does Plover cost?"]
     kept = without_repeats(Assignment(role="web_trends", questions=(question,)) for question in asked)
@@ -135,7 +152,10 @@ def test_text_stays_text_in_markdown(text):
         ("steps: [{id: a, kind: plan, depends_on: [a]}]", "not an earlier step"),
         ("steps: [{id: a, kind: publish}]", "must depend on a step of kind check"),
         ("steps: [{id: a, kind: plan}]", "one step of each kind"),
+        ((ROOT / "nightdesk/recipes/deep-research.yaml").read_text().replace(", evidence]", "]"), "evidence gate"),
+        ("name: 2025-13-45", "month must be"),
     ],
+    ids=lambda text: text[:30],
 )
 def test_a_recipe_that_cannot_run_is_refused(tmp_path, text, cause):
     (tmp_path / "r.yaml").write_text(text)

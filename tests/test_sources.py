@@ -161,6 +161,26 @@ def test_an_article_with_a_cookie_banner_is_not_a_wall():
     assert wall(extract(corpus.html("Queues", paragraphs).encode(), "html")) is None
 
 
+@pytest.mark.parametrize(
+    ("paragraphs", "kind"),
+    [
+        (
+            [
+                "We value your privacy. We use cookies.",
+                *(f"Vendor {n} stores cookies with consent." for n in range(99)),
+            ],
+            "cookie",
+        ),
+        (["Bitte melden Sie sich an, um weiterzulesen."], "login"),
+        (["This article is available to members."], "login"),
+        (["S3 answers Access Denied when the bucket policy lacks the GetObject action."], ""),
+    ],
+)
+def test_walls_are_told_from_short_pages(paragraphs, kind):
+    found = wall(extract(corpus.html("Page", paragraphs).encode(), "html"))
+    assert kind in found if kind else found is None
+
+
 def test_addresses_lose_fragments_and_tracking_only():
     assert canonical("http://Example.test?utm_source=x&id=1#top") == "http://example.test/?id=1"
     assert [canonical(url) for url in ("javascript:alert(1)", "http://u:p@host/", "http://[")] == [None] * 3

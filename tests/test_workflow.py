@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 
 import pytest
 from temporalio import workflow
@@ -110,6 +111,12 @@ def test_the_time_budget_stops_the_research(desk, docs):
     export = desk.run(docs=docs, max_time="0.001s")
     assert export["status"] == "partial"
     assert "the time budget ran out" in export["reason"]
+
+
+def test_no_model_is_asked_once_the_time_is_spent(desk, world, docs):
+    world.intercept = lambda asked: time.sleep(4) if asked.kind == "draw" else None
+    export = desk.run(env=world.llm, docs=docs, max_time="4s")
+    assert (export["status"], world.of("analyse", "write", "answer")) == ("partial", [])
 
 
 def test_continuing_as_new_loses_no_child_and_histories_replay(desk, world, tmp_path, history, temporal):

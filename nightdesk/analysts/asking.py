@@ -1,9 +1,10 @@
 """Ask a role's model for JSON: fit the prompt to its window, repair a bad reply, then try its fallback."""
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,8 +13,9 @@ from pydantic import BaseModel
 from nightdesk.domain.brief import Model
 from nightdesk.errors import Ended, Failed, NightdeskError, OverBudget
 from nightdesk.gateway import Call, Gateway
-from nightdesk.models.providers import find_key, priced
+from nightdesk.models.providers import priced
 from nightdesk.models.replies import BadReply, parse
+from nightdesk.sources.transport import Http
 from nightdesk.store.record import Record
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -25,6 +27,7 @@ _MOST_TRIES = 8
 _MOST_PROMPT = 60_000  # tokens; beyond this a larger window only costs more
 _REASONING_ROOM = 8_000  # hosted models count their thinking as output
 _MOST_TIMEOUTS = 3
+_PATIENCE = 120  # times `timeouts.retry` of throttling, before a fallback takes over
 
 
 class NoUsableReply(NightdeskError):
@@ -74,13 +77,18 @@ def _fitted(ask: Ask[Any, Any], room: int, most: int) -> tuple[str, str, int]:
 
 
 class Asker:
-    def __init__(self, record: Record, gateway: Gateway, keys: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(self, record: Record, gateway: Gateway, key_of: Callable[[Model], str | None]) -> None:
         self._record = record
         self._gateway = gateway
-        self._keys = keys
+        self._key_of = key_of
+        self._began = time.monotonic()
 
     def ask(self, key: str, ask: Ask[Shape, T]) -> T:
         problem: Exception = NoUsableReply("the model keeps timing out")
+        worked = self._record.work_seconds() + time.monotonic() - self._began
+        repeating = any(attempt.key.startswith(f"{key}/") for attempt in self._record.calls.attempts("model"))
+        if worked > ask.share * self._record.brief.budget.seconds and not repeating:
+            raise OverBudget("the time budget ran out")
         for n, model in enumerate(self._record.brief.cast[ask.role].models):
             if n:
                 self._record.log("model_fallback", key, f"{model} took over: {problem}", once=True)
@@ -102,7 +110,7 @@ class Asker:
         if any(attempt.key.startswith(f"{key}/") for attempt in mine):
             return False  # a step that is being repeated takes the path it took before
         codes = [a.result.get("code") for a in mine if a.state in ("done", "failed")]
-        return codes[-_MOST_TIMEOUTS:] == ["timeout"] * _MOST_TIMEOUTS
+        return sum(code in ("timeout", "throttled") for code in codes[-_MOST_TIMEOUTS:]) == _MOST_TIMEOUTS
 
     def _converse(self, key: str, model: Model, ask: Ask[Shape, T]) -> T:
         from nightdesk.models.chat import Request  # slow to import, and an extractive run never needs it
@@ -119,7 +127,7 @@ class Asker:
             instructions, material, shown = _fitted(ask, room, most)
             request = replace(request, instructions=instructions, prompt=material + complaint)
             try:
-                reply = self._send(f"{key}.{attempt}", request, ask.share)
+                reply = self._send(f"{key}.{attempt}", request, ask)
                 if reply["cut_off"]:
                     most = (shown + 1) // 2
                     raise BadReply("it ran past the output limit; write much less")
@@ -139,13 +147,23 @@ class Asker:
                     raise
         raise Failed("the request stayed too large for the model", "too_large")
 
-    def _send(self, key: str, request: Any, share: float) -> dict[str, Any]:
+    def _send(self, key: str, request: Any, ask: Ask[Any, Any]) -> dict[str, Any]:
         from nightdesk.models.chat import complete
 
         def perform() -> Any:
-            completion, spend = complete(request, find_key(request.model.provider, self._keys()))
+            completion, spend = complete(request, self._key_of(request.model))
             return completion.model_dump(), spend
 
         sent = tokens(request.instructions + request.prompt + json.dumps(request.schema))
         reserve = priced(request.model, sent, request.most_output)
-        return dict(self._gateway.call(Call(key, "model", str(request.model), reserve, share), perform))
+        brief, model = self._record.brief, request.model
+        patience = _PATIENCE * brief.timeouts.retry if model != brief.cast[ask.role].models[-1] else None
+        call = Call(key, "model", str(model), reserve, ask.share, patience, partial(self._is_worth_waiting_for, model))
+        return dict(self._gateway.call(call, perform))
+
+    def _is_worth_waiting_for(self, model: Model) -> bool:
+        """Its server has answered in this run, or else those that did are out of reach too."""
+        brief, answered = self._record.brief, self._record.calls.answered("model")
+        urls = {known.url for known in brief.models if str(known) in answered}
+        http = Http(brief.user_agent, brief.timeouts.search_request, brief.limits.page_bytes)
+        return model.url in urls or (bool(urls) and not any(map(http.reaches, urls)))

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 from nightdesk.checks.grounding import Checker, Verdict, citable
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.figures import invention, new_name
+from nightdesk.domain.figures import invention
 from nightdesk.domain.report import PUBLISHED_ID, Paragraph, Placed, Report, Sentence, quoted
-from nightdesk.domain.words import is_english, stems
 
 _MOST_REPLACEMENTS = 2
 
@@ -49,14 +48,9 @@ def _judge(placed: Placed, dossier: Dossier, checker: Checker) -> Verdict | None
     elif not placed.subject and any(dossier.by_id[name].text == text for name in sentence.claims):
         return Verdict("passed", reason="is a checked claim, word for word")
     else:
-        reason = None
-    if not reason and is_english(text):  # other languages capitalise differently, or spell names their own way
-        sources = [dossier.sources[name] for name in {entry.source_id for entry in evidence}]
-        known = stems(checker.question).union(*(stems(s.title) | stems(snapshot.text) for s, snapshot in sources))
-        reason = new_name(text, known)
-    if reason:
-        return Verdict("failed", reason=reason)
-    return checker.judge(text, evidence, dossier, placed.subject) if sentence.kind == "finding" else Verdict("passed")
+        return checker.judge(text, evidence, dossier, placed.subject)
+    reason = reason or checker.new_name(text, evidence, dossier)
+    return Verdict("failed", reason=reason) if reason else Verdict("passed")
 
 
 def cleared(draft: Report, checks: Mapping[str, Check], dossier: Dossier) -> Report:

@@ -6,8 +6,8 @@ from itertools import product
 
 from nightdesk.domain.claim import Evidence, Outcome
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.figures import invention
-from nightdesk.domain.words import coverage, is_english, keywords
+from nightdesk.domain.figures import invention, new_name
+from nightdesk.domain.words import coverage, is_english, keywords, stems
 
 Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]
 
@@ -28,6 +28,7 @@ class Verdict:
 class Checker:
     name: str
     entailment: Entailment
+    is_word: Callable[[str], bool]
     question: str
 
     def judge(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: Sequence[str] = ()) -> Verdict:
@@ -37,6 +38,8 @@ class Checker:
         if len(text) > _LONGEST:
             return Verdict("failed", reason="is too long to check")
         if reason := invention(text, citable(evidence, dossier), self.labels(evidence, dossier)):
+            return Verdict("failed", reason=reason)
+        if reason := self.new_name(text, evidence, dossier):
             return Verdict("failed", reason=reason)
         if not (is_english(text) and all(is_english(entry.quote) for entry in evidence)):
             return Verdict("not_run", self.name, "is in a language that the checker doesn't know")
@@ -49,6 +52,13 @@ class Checker:
             if (score := max(score, self.entailment([pair])[0])) >= ENTAILED:
                 return Verdict("passed", self.name, score=score)
         return Verdict("failed", self.name, "does not follow from its evidence", score)
+
+    def new_name(self, text: str, evidence: Sequence[Evidence], dossier: Dossier) -> str | None:
+        if not is_english(text):  # other languages capitalise differently, or spell names their own way
+            return None
+        sources = [dossier.sources[name] for name in {entry.source_id for entry in evidence}]
+        known = stems(self.question).union(*(stems(s.title) | stems(snapshot.text) for s, snapshot in sources))
+        return new_name(text, known, self.is_word)
 
     def labels(self, evidence: Sequence[Evidence], dossier: Dossier) -> str:
         return "\n".join([self.question, *map(dossier.context, evidence)])

@@ -72,7 +72,9 @@ def _follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) 
 def run(
     question: Annotated[str, typer.Argument(help="What to find out.")],
     depth: Annotated[str, typer.Option(help="quick, standard or deep.")] = "standard",
-    docs: Annotated[list[Path] | None, typer.Option(help="A file or folder to research. Repeatable.")] = None,
+    docs: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="A file or folder to research. Repeatable.")
+    ] = None,
     web: Annotated[bool, typer.Option("--web", help="Search the web as well as --docs.")] = False,
     length: Annotated[str | None, typer.Option(help="short, medium, long, or a number of words.")] = None,
     focus: Annotated[str, typer.Option(metavar="ROLE,...", help="Use exactly these specialists.")] = "",
@@ -90,12 +92,14 @@ def run(
     from nightdesk.briefing import Request
     from nightdesk.cli import progress
 
+    if not all(docs or []):  # as from an unset variable; a Path would take it for the working folder
+        raise InputError("--docs is empty. Name a file or a folder.")
     request = Request(
         question=question,
         depth=depth,
         recipe=recipe,
         focus=focus.split(","),
-        docs=docs or [],
+        docs=[Path(path) for path in docs or []],
         web=web,
         include_domains=include_domain or [],
         exclude_domains=exclude_domain or [],

@@ -16,6 +16,7 @@ from nightdesk.domain.base import digest
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
+from nightdesk.files import real_path
 from nightdesk.store.snapshots import About, Snapshots, about
 
 _LARGEST_FILE = 500_000_000
@@ -50,7 +51,7 @@ def find_files(paths: Sequence[Path], home: Path) -> list[Path]:
     """The files under `paths`. Our own reports, under `home`, are not evidence."""
     found: list[Path] = []
     for given in paths:
-        path = Path(os.path.realpath(given.expanduser()))
+        path = real_path(given)
         if not path.exists():
             raise InputError(f"--docs {given}: there is no such file or folder.")
         files = list(_walk(path, home.resolve() / "runs")) if path.is_dir() else [path]

@@ -22,7 +22,7 @@ class Budget(Frozen):
 class Model(Frozen):
     provider: Provider
     name: str
-    url: str | None = None
+    url: str
     window: int
 
     def __str__(self) -> str:

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from nightdesk.domain.words import STOPWORDS, addresses, stems
+from nightdesk.domain.words import STOPWORDS, UNSPACED, addresses, stems
 
 _SMALL = "zero one two three four five six seven eight nine ten".split()
 _TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
@@ -21,8 +22,24 @@ _SPELLED_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _MEASURE = re.compile(
-    rf"[- ]?(?:per ?cent|times\b|fold\b|{'|'.join(_SCALES)}|(?:second|minute|hour|dollar|euro|third|quarter)s?\b"
+    rf"[- ]?(?:per ?cent|times\b|fold\b|{'|'.join(_SCALES)}|(?:second|minute|hour|dollar|euro|third|quarter|fifth)s?\b"
     r"|(?:in|out of) (?:\d|two|three|four|five|ten))",
+    re.IGNORECASE,
+)
+# "Two options" and "of the three" count the writer's own points.
+_OWN_POINTS = re.compile(
+    r" (?:\w+ )?(?:options|choices|alternatives|approaches|paths|routes|reasons|ways|things|points|steps|risks|caveats"
+    r"|questions|factors|conditions|findings|sources|figures|differences|costs|benefits|trade-?offs|considerations)\b"
+)
+_POINTS_BACK = re.compile(r"\b(?:the|these|those|all|other) $", re.IGNORECASE)
+_FRACTIONS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+_FRACTION = re.compile(
+    r"(?<!first )(?<!second )(?<!other )\b(half)\b(?!-)"
+    r"|\ba (third|quarter|fifth|tenth)(?= (?:of|more|less|as|\w+er than|slower|faster|cheaper)\b|[.,;]|$)",
+    re.IGNORECASE,
+)
+_HOST = re.compile(
+    r"\b[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.(?:com|org|net|edu|gov|int|info|io|ai|app|dev|co|xyz|uk|de|fr|cn|jp|ru|eu|us)\b",
     re.IGNORECASE,
 )
 _DIGITS = r"\d+(?:[.,]\d+)*"
@@ -42,7 +59,8 @@ _LABEL = re.compile(rf"\b[A-Z][A-Za-z]*[- ]?{_DIGITS}(?![\w%×]|[.,]\d| ?(?:%|pe
 _NAME = re.compile(r"\b[^\W\d_]\w*")
 _SPEAKS = re.compile(
     r"(?:['’]s\b| (?:says|said|reports|reported|found|finds|estimates|estimated|claims|announced|confirms"
-    r"|confirmed|recommends|predicts|et al)\b| [A-Z][a-z])"
+    r"|confirmed|recommends|predicts|ranks|ranked|rated|praised|warns|warned|believes|considers|et al)\b"
+    r"| [A-Z][a-z])"
 )
 
 
@@ -54,8 +72,9 @@ class Figure(NamedTuple):
 def _in_digits(text: str, every: bool) -> str:
     def digits(found: re.Match[str]) -> str:
         value = sum(_SPELLED.get(word.lower(), 1) for word in found.groups() if word)
-        # "Two options" counts the writer's own points; "two percent" is a figure.
-        return str(value) if every or value > 10 or _MEASURE.match(text, found.end()) else found[0]
+        own = _OWN_POINTS.match(text, found.end()) or (value < 5 and _POINTS_BACK.search(text[: found.start()][-8:]))
+        counts = value > 10 or (value > 1 and not own) or _MEASURE.match(text, found.end())
+        return str(value) if every or counts else found[0]
 
     return _SPELLED_NUMBER.sub(digits, text)
 
@@ -73,10 +92,11 @@ def _value(digits: str, scale: str) -> str:
 
 
 def figures(text: str, *, every: bool = False) -> set[Figure]:
-    """With `every`, also the readings that evidence may lend: small spelled numbers, and no unit."""
+    """With `every`, also the readings that evidence may lend: all spelled numbers, and a sum without its sign."""
     text = unicodedata.normalize("NFKC", text)
     found = {Figure(_MULTIPLES[word.lower()], "x") for word in _MULTIPLE.findall(text)}
     found |= {Figure(word.lower(), "") for word in _VAGUE.findall(text)}
+    found |= {Figure(f"{1 / _FRACTIONS[(a or b).lower()]:.2g}", "x") for a, b in _FRACTION.findall(text)}
     for match in _FIGURE.finditer(_in_digits(text, every)):
         suffix = (match["unit"] or "").lower()
         unit = "%" if "%" in suffix or "cent" in suffix else "x" if suffix else (match["currency"] or "").strip()
@@ -85,7 +105,7 @@ def figures(text: str, *, every: bool = False) -> set[Figure]:
             found |= {Figure(first, ""), Figure(_value(second, scale), unit)}
         else:
             found |= {Figure(_value(digits, scale), unit) for digits in (first, second) if digits}
-    return found | {Figure(figure.value, "") for figure in found} if every else found
+    return found | {Figure(figure.value, "") for figure in found if figure.unit != "%"} if every else found
 
 
 def has_measurement(text: str) -> bool:
@@ -96,15 +116,16 @@ def has_measurement(text: str) -> bool:
     )
 
 
-def names(text: str) -> list[str]:
-    """Capitalised words. One that opens a sentence counts only where it is clearly a name."""
+def names(text: str, is_word: Callable[[str], bool] = lambda _: True) -> list[str]:
+    """Capitalised words. One that opens a sentence counts only if it speaks, or is no ordinary word."""
     found = []
     for match in _NAME.finditer(text):
         word = match[0]
         opens = not text[: match.start()].rstrip(' "“(') or text[: match.start()].rstrip()[-1] in ".:!?"
         if word.lower() in STOPWORDS or word.islower() or not any(c.isupper() for c in word):
             continue
-        if not opens or not word[1:].islower() or _SPEAKS.match(text, match.end()):
+        ordinary = word[1:].islower() and (word.endswith(("ing", "ly", "ed")) or is_word(word.lower()))
+        if not opens or not ordinary or _SPEAKS.match(text, match.end()):
             found.append(word)
     return found
 
@@ -120,10 +141,14 @@ def invention(text: str, evidence: str, labels: str = "") -> str | None:
     """
     if found := addresses(text):
         return f"gives an address ({found[0]}); only code writes links"
+    # Without a path it may be a name, such as Socket.IO.
+    if host := next((h for h in _HOST.findall(text) if h.lower() not in f"{evidence} {labels}".lower()), None):
+        return f"gives an address ({host}) that is not in its evidence"
     quotable = f" {_plain(evidence)} \n {_plain(labels)} "
     for match in _QUOTATION.finditer(text):
         quotation = next(filter(None, match.groups()))
-        if _plain(quotation) not in quotable:
+        gap = "" if re.search(f"[{UNSPACED}]", quotation) else " "  # whole words: "safe" is not in "unsafe"
+        if f"{gap}{_plain(quotation)}{gap}" not in quotable:
             return f"quotes “{quotation}”, which is not in its evidence"
     unlabelled = _LABEL.sub(lambda label: "" if f" {_plain(label[0])} " in quotable else label[0], text)
     if extra := figures(unlabelled) - figures(evidence, every=True):
@@ -131,7 +156,17 @@ def invention(text: str, evidence: str, labels: str = "") -> str | None:
     return None
 
 
-def new_name(text: str, known: frozenset[str]) -> str | None:
+def names_another_version(text: str, question: str) -> bool:
+    """Whether the question is about "Python 4.0" and `text` only about "Python 3.0"."""
+    said = {_plain(label) for label in _LABEL.findall(text)}
+    return any(
+        any(label.split()[0] == asked.split()[0] for label in said)
+        and not any(f"{s} ".startswith(f"{asked} ") for s in said)
+        for asked in map(_plain, _LABEL.findall(question))
+    )
+
+
+def new_name(text: str, known: frozenset[str], is_word: Callable[[str], bool]) -> str | None:
     """Say which name in `text` is not among the `known` stems."""
-    name = next((name for name in names(text) if not stems(name) <= known), None)
+    name = next((name for name in names(text, is_word) if not stems(name) <= known), None)
     return name and f"names {name}, which its sources do not"

@@ -76,6 +76,8 @@ class Recipe(Frozen):
                 raise ValueError(f"step {step.id} must depend on a step of kind {NEEDS[step.kind]}")
         if sorted(step.kind for step in self.steps) != sorted(["plan", *NEEDS]):
             raise ValueError(f"a recipe needs one step of each kind: plan, {', '.join(NEEDS)}")
+        if "evidence" not in self.step_of("research").gates:
+            raise ValueError("the research step needs the evidence gate, or a report could rest on nothing")
         return self
 
     def step_of(self, kind: Kind) -> Step:

@@ -46,6 +46,10 @@ class CrossEncoder:
                 self._known.popitem(last=False)
         return found
 
+    def has_token(self, word: str) -> bool:
+        with self._lock:
+            return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
+
     def _compute(self, pairs: list[Pair]) -> None:
         # A "[SEP]" in a page is text, not a separator.
         encodings = self._tokenizer.encode_batch(pairs, encode_special_tokens=True)
@@ -78,6 +82,10 @@ class LocalModels:
     def relevance(self, name: str, pairs: Sequence[Pair]) -> list[float]:
         """For each (question, passage), a logit: above zero, it more likely answers than not."""
         return [row[-1] for row in self._get(name).logits(pairs)] if pairs else []
+
+    def is_word(self, name: str, word: str) -> bool:
+        """Whether `word` is common enough to be one token of the model's vocabulary."""
+        return any(map(self._get(name).has_token, (word, word.removesuffix("s"))))
 
     def entailment(self, name: str, pairs: Sequence[Pair]) -> list[float]:
         """For each (premise, hypothesis), the probability that it follows."""

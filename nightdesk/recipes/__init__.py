@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nightdesk.domain.recipe import Recipe, Role
 from nightdesk.errors import InputError
-from nightdesk.files import load_yaml, read_yaml
+from nightdesk.files import load_yaml, read_yaml, real_path
 
 DEFAULT = "deep-research"
 _HERE = Path(__file__).parent
@@ -17,7 +17,7 @@ def load_roles() -> dict[str, Role]:
 def load_recipe(name: str) -> Recipe:
     """A shipped recipe by name, or a file. What a file leaves out is as in the default recipe."""
     shipped = {path.stem: path for path in _HERE.glob("*.yaml")}
-    path = shipped.get(name, Path(name).expanduser())
+    path = shipped.get(name, real_path(name))
     if not path.is_file():
         raise InputError(f"--recipe {name}: not a file, nor one of {', '.join(sorted(shipped))}.")
     return load_yaml(path, Recipe, read_yaml(shipped[DEFAULT]) | {"name": path.stem})

@@ -1,12 +1,13 @@
 """What a report says of its own making. Code writes all of it, from the ledger."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check
 from nightdesk.domain.floors import Standing, lacking
 from nightdesk.domain.plan import Query
+from nightdesk.domain.report import Report
 from nightdesk.store.record import Record
 
 _MOST_NAMED = 10
@@ -40,6 +41,15 @@ def shortfalls(record: Record) -> Iterator[str]:
     for kind, cause in (("over_budget", "The budget ran out"), ("extractive_fallback", "The model failed")):
         if kind in kinds:
             yield f"{cause} during the writing, so some or all of this report lists evidence instead of weighing it."
+
+
+def losses(drafts: Sequence[Report], published: Report) -> Iterator[str]:
+    """What the checks took out, where it is more than a sentence here and there. Each makes the run `partial`."""
+    written, kept = ({s for p in report.answer for s in p.sentences if s.claims} for report in (drafts[-1], published))
+    if not written & kept:
+        yield "The written answer failed its checks, so checked claims stand in for it."
+    if lost := len(drafts[0].sections) - len(published.sections):
+        yield f"The checks left nothing of {counted(lost, 'section')}."
 
 
 def _coverage(record: Record) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """What a worker has for all runs, and what a step has for one."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -9,10 +8,12 @@ from nightdesk.analysts.asking import Asker
 from nightdesk.analysts.extractive import Extractive
 from nightdesk.analysts.generative import Generative
 from nightdesk.checks.grounding import Checker
+from nightdesk.domain.brief import Model
 from nightdesk.domain.messages import Position
 from nightdesk.domain.plan import Assignment, Task
 from nightdesk.gateway import Gateway
 from nightdesk.models.local import LocalModels
+from nightdesk.models.providers import find_key
 from nightdesk.settings import Settings
 from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.transport import Guard
@@ -28,9 +29,9 @@ class Desk:
     pacing: Pacing = field(default_factory=Pacing)
     guard: Guard = field(default_factory=Guard)
 
-    def keys(self) -> Mapping[str, str]:
+    def key(self, model: Model) -> str | None:
         """Read for every call, so that a key replaced during a pause is used on resuming."""
-        return {**self.settings.stored_keys(), **self.settings.environment}
+        return find_key(model.provider, self.settings.environment) or self.settings.stored_keys().get(model.url)
 
 
 class Job:
@@ -55,7 +56,7 @@ class Job:
     def analyst(self) -> Analyst:
         if not self.brief.cast:
             return Extractive(self.brief)
-        return Generative(self.record, Asker(self.record, Gateway(self.record), self.desk.keys))
+        return Generative(self.record, Asker(self.record, Gateway(self.record), self.desk.key))
 
     @property
     def web(self) -> Web:
@@ -64,4 +65,5 @@ class Job:
     @property
     def checker(self) -> Checker:
         name = self.brief.checker
-        return Checker(name, partial(self.desk.models.entailment, name), self.brief.question)
+        models = self.desk.models
+        return Checker(name, partial(models.entailment, name), partial(models.is_word, name), self.brief.question)

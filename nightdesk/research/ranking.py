@@ -13,6 +13,7 @@ from itertools import zip_longest
 
 from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
+from nightdesk.domain.figures import names_another_version
 from nightdesk.domain.plan import Lead
 from nightdesk.domain.source import Excerpt, Passage, context_of
 from nightdesk.domain.words import is_english
@@ -113,6 +114,7 @@ class Ranker:
             aspect, devoted = self._aspects[passage.question], self._devoted[passage.question]
             if self.strict and passage.source_id not in devoted and is_english(aspect.text):
                 logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
+            logit -= 8 * (self.strict and names_another_version(f"{passage.context} {passage.text}", aspect.text))
             # A good place never makes up for being irrelevant, unless the whole source is about the subject.
             merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
             scored.append(

@@ -5,7 +5,7 @@ from nightdesk.domain.base import Nothing
 from nightdesk.domain.claim import Check, Claim, findings
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.report import PUBLISHED_ID, Outline, Report
-from nightdesk.reports.method import method, shortfalls
+from nightdesk.reports.method import losses, method, shortfalls
 from nightdesk.research.desk import Job
 
 
@@ -54,10 +54,12 @@ def publish(job: Job) -> None:
     record = job.record
 
     def work() -> tuple[Nothing, list[Report]]:
-        draft = record.all(Report)[-1]
+        drafts = record.all(Report)
+        draft = drafts[-1]
         checks = checks_by_place(draft, record.all(Check))
         report = cleared(draft, checks, _dossier(job))
-        notes = {"shortfalls": tuple(shortfalls(record)), "method": tuple(method(record, checks.values()))}
+        lacks = (*shortfalls(record), *losses(drafts, report))
+        notes = {"shortfalls": lacks, "method": tuple(method(record, checks.values()))}
         return Nothing(), [report.model_copy(update=notes)]
 
     record.once(job.at.key("publish"), Nothing, work)

@@ -81,8 +81,13 @@ class Web:
                 results = connector.search(self._services, base, query)
             return [{"url": clean(result.url), "title": clean(result.title)} for result in results], FREE
 
+        def offline() -> bool:
+            """Searching that has worked is waited for, unless another connector can be reached."""
+            others = (url for other, url in self._brief.connectors.items() if other != name and not alone)
+            return bool(self._record.calls.answered("search")) and not any(map(self._services.reaches, others))
+
         patience = (_PATIENCE_ALONE if alone else _PATIENCE) * self._brief.timeouts.retry
-        found = self._gateway.call(Call(key, "search", name, patience=patience), perform)
+        found = self._gateway.call(Call(key, "search", name, patience=patience, offline=offline), perform)
         return [Result(**entry) for entry in found]
 
     def wanted(self, url: str) -> str | None:

@@ -29,7 +29,7 @@ def _engine(address: str) -> sa.Engine:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         raise InputError("NIGHTDESK_DATABASE_URL is not a URL such as postgresql://user@host/db.") from None
-    if url.get_backend_name() == "sqlite":
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         engine = sa.create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
         sa.event.listen(engine, "connect", _prepare_sqlite)
         return engine

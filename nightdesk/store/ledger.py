@@ -38,7 +38,9 @@ class Ledger:
         return Record(self.database, self.snapshots, run_id)
 
     def find(self, run_id: str) -> Record:
-        if not self.database.read(sa.select(schema.runs.c.id).where(schema.runs.c.id == run_id)):
+        if not run_id.isprintable() or not self.database.read(
+            sa.select(schema.runs.c.id).where(schema.runs.c.id == run_id)
+        ):
             raise InputError(f"There is no run {run_id!r}. `nightdesk list` shows the runs.")
         return self.record(run_id)
 
