@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from contextlib import suppress
 from datetime import timedelta
 
 import structlog
@@ -79,7 +80,8 @@ async def serve(config: settings.Settings, *, patient: bool) -> None:
     work = asyncio.gather(*(worker.run() for worker in build(client, desk)))
     work.add_done_callback(lambda _: stop.set())
     await stop.wait()
-    log.info("worker stopped", error=repr(work.exception()) if work.done() else None)
+    with suppress(OSError):  # whoever read the log may have gone first
+        log.info("worker stopped", error=repr(work.exception()) if work.done() else None)
     # Steps run in threads, which can't be stopped and may be minutes from their end. Leaving them is the same
     # as a crash, which runs survive.
     os._exit(1 if work.done() else 0)
