@@ -1,6 +1,7 @@
 """Language models: who plays which role, each provider's wire format, and the local models."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,14 @@ def test_a_fallback_takes_over_from_a_model_that_is_always_throttled(desk, world
     env = world.llm | {"NIGHTDESK_FALLBACK_MODEL": "spare", "NIGHTDESK_TIMEOUTS__RETRY": "0.005"}
     export = desk.run(env=env, docs=docs)
     assert (export["status"], export["metrics"]["extractive_fallbacks"]) == ("done", 0)
+
+
+@pytest.mark.parametrize(("window", "most"), [("8192", 7), ("32000", 20)])
+def test_a_small_window_gets_a_schema_whose_replies_fit(desk, world, docs, window, most):
+    desk.run(env=world.llm | {"NIGHTDESK_MODEL_WINDOW": window}, docs=docs)
+    schema = world.of("draw")[0].body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["claims"]["maxItems"] == most
+    assert ("maxLength" in str(schema)) == (most < 20)
 
 
 def test_a_server_that_refuses_schemas_is_asked_without(desk, world, docs):
@@ -120,8 +129,9 @@ def test_the_promises_hold_with_a_real_model(desk, docs):
     question = corpus.QUESTION
     if peps := os.environ.get("NIGHTDESK_TEST_PEPS"):
         docs, question = [Path(peps)], "How much slower is free-threaded Python, and how much more memory does it use?"
-    run_id = desk.start(question, env, docs=docs, focus=["tech_landscape"], length="200")
-    eventually(lambda: desk.client.ledger.record(run_id).run().status != "running", 7000)
+    (recipe := desk.folder / "short.yaml").write_text("{rounds: 1, respawns: 0, revisions: 1}")
+    run_id = desk.start(question, env, docs=docs, focus=["tech_landscape"], length="200", recipe=str(recipe))
+    eventually(lambda: time.sleep(2) or desk.client.ledger.record(run_id).run().status != "running", 7000)
     export = desk.finish(run_id)  # which asserts the promises
     print(export["report"], export["metrics"], export["usage"])
     print(*(f"{c['outcome']}: {c['text']} ({c['reason']})" for c in export["checks"]), sep="\n")

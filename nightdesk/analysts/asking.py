@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
+from nightdesk.analysts.shapes import tightened
 from nightdesk.domain.brief import Model
 from nightdesk.errors import Ended, Failed, NightdeskError, OverBudget
 from nightdesk.gateway import Call, Gateway
@@ -26,6 +27,7 @@ RESEARCH_SHARE = 0.7  # of the budget; the rest is held back for the report
 _MOST_TRIES = 8
 _MOST_PROMPT = 60_000  # tokens; beyond this a larger window only costs more
 _REASONING_ROOM = 8_000  # hosted models count their thinking as output
+_SMALL_WINDOW = 8192
 _MOST_TIMEOUTS = 3
 _PATIENCE = 120  # times `timeouts.retry` of throttling, before a fallback takes over
 
@@ -119,6 +121,7 @@ class Asker:
         thinks = model.provider != "server" or model.window > 4 * _REASONING_ROOM
         output = min(ask.output + _REASONING_ROOM * thinks, model.window // 3)
         schema = ask.shape.model_json_schema()
+        schema = tightened(schema) if model.provider == "server" and model.window <= _SMALL_WINDOW else schema
         temperature = brief.cast[ask.role].temperature
         request = Request(model, "", "", schema, output, temperature, brief.timeouts.model_request)
         most, repairs, complaint = len(ask.items), 0, ""

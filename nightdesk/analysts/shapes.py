@@ -4,10 +4,24 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from nightdesk.checks.grounding import LONGEST_SENTENCE
+
 
 def _some(most: int, least: int = 0, **default: Any) -> Any:
     """Bounds that a server can enforce while it samples. A longer list is cut, not refused."""
     return Field(json_schema_extra={"maxItems": most, **({"minItems": least} if least else {})}, **default)
+
+
+def tightened(schema: Any) -> Any:
+    """For a small window. A weak model fills every list and can loop in a string, and then no reply ever ends."""
+    if isinstance(schema, list):
+        return list(map(tightened, schema))
+    if not isinstance(schema, dict):
+        return schema
+    bounds = {"maxItems": -(-schema["maxItems"] // 3)} if "maxItems" in schema else {}
+    if schema.get("type") == "string" and "enum" not in schema:
+        bounds = {"maxLength": LONGEST_SENTENCE + 50}  # so a sentence that this cuts short fails its check
+    return {key: tightened(value) for key, value in schema.items()} | bounds
 
 
 class PlannedTask(BaseModel):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from nightdesk.checks.grounding import Checker, Verdict, citable
+from nightdesk.checks.grounding import LONGEST_SENTENCE, Checker, Verdict, citable
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
@@ -36,6 +36,8 @@ def _judge(placed: Placed, dossier: Dossier, checker: Checker) -> Verdict | None
     if _is_ours(sentence):
         return None
     text, evidence = sentence.text, dossier.evidence(sentence.claims)
+    if len(text) > LONGEST_SENTENCE:
+        return Verdict("failed", reason="is too long to check")
     if sentence.kind == "label":  # cites nothing, so it may name what the claims name but gives no figure
         evidence = dossier.evidence(dossier.by_id)
         labels = f"{checker.labels(evidence, dossier)}\n{citable(evidence, dossier)}"

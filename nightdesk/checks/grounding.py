@@ -12,7 +12,7 @@ from nightdesk.domain.words import coverage, is_english, keywords, stems
 Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]
 
 ENTAILED = 0.6
-_LONGEST = 700  # characters; the model would read only the start of a longer statement
+LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
 _LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
 
 
@@ -35,7 +35,7 @@ class Checker:
         """`subject` is the row and column of a table's cell."""
         if not evidence:
             return Verdict("failed", reason="cites no claim")
-        if len(text) > _LONGEST:
+        if len(text) > LONGEST_SENTENCE:
             return Verdict("failed", reason="is too long to check")
         if reason := invention(text, citable(evidence, dossier), self.labels(evidence, dossier)):
             return Verdict("failed", reason=reason)
