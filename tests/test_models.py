@@ -1,6 +1,8 @@
 """Language models: who plays which role, each provider's wire format, and the local models."""
 
+import json
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -108,18 +110,23 @@ def test_a_folder_with_an_onnx_file_works_as_a_model(models, tmp_path):
     assert type(models)(tmp_path).relevance(folder, PAIRS) == models.relevance(DEFAULTS.ranker, PAIRS)
 
 
+REFERENCE = """
+import json, sys, torch, transformers
+name, folder, pairs = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+batch = transformers.AutoTokenizer.from_pretrained(folder)(*map(list, zip(*pairs)), padding=True, return_tensors="pt")
+classifier = transformers.AutoModelForSequenceClassification
+print(classifier.from_pretrained(name, dtype=torch.float32, local_files_only=True)(**batch).logits.tolist())
+"""
+
+
+@pytest.mark.skipif("NIGHTDESK_TEST_TORCH" not in os.environ, reason="set NIGHTDESK_TEST_TORCH to a Python with torch")
 @pytest.mark.parametrize("name", [DEFAULTS.ranker, DEFAULTS.checker])
 def test_the_built_graph_agrees_with_transformers(models, name):
-    """Opt in by installing torch and transformers."""
-    transformers = pytest.importorskip("transformers")
-    torch = pytest.importorskip("torch")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(name, DEFAULTS.cache))
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        name, dtype=torch.float32, local_files_only=True
-    )
-    batch = tokenizer(*map(list, zip(*PAIRS, strict=True)), padding=True, return_tensors="pt")
-    ours = CrossEncoder(model_folder(name, DEFAULTS.cache)).logits(PAIRS)
-    assert (model(**batch).logits - torch.tensor(ours)).abs().max() < 0.001
+    """In another environment, because transformers needs an older tokenizers package than ours."""
+    folder = model_folder(name, DEFAULTS.cache)
+    command = [os.environ["NIGHTDESK_TEST_TORCH"], "-c", REFERENCE, name, folder, json.dumps(PAIRS)]
+    theirs = json.loads(subprocess.check_output(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}))
+    assert CrossEncoder(folder).logits(PAIRS) == [pytest.approx(row, abs=0.001) for row in theirs]
 
 
 @pytest.mark.timeout(7200)
