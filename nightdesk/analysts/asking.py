@@ -17,6 +17,7 @@ from nightdesk.gateway import Call, Gateway
 from nightdesk.models.providers import priced
 from nightdesk.models.replies import BadReply, parse
 from nightdesk.sources.transport import Http
+from nightdesk.store.calls import Attempt
 from nightdesk.store.record import Record
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -78,6 +79,18 @@ def _fitted(ask: Ask[Any, Any], room: int, most: int) -> tuple[str, str, int]:
     return instructions.strip(), material.strip(), low
 
 
+def _was_begun(key: str, attempts: list[Attempt]) -> bool:
+    """A step that is being repeated takes the path it took before."""
+    return any(attempt.key.startswith(f"{key}/") for attempt in attempts)
+
+
+def _keeps_timing_out(model: Model, key: str, attempts: list[Attempt]) -> bool:
+    mine = [attempt for attempt in attempts if attempt.service == str(model)]
+    codes = [attempt.result.get("code") for attempt in mine if attempt.state in ("done", "failed")]
+    lost = sum(code in ("timeout", "throttled") for code in codes[-_MOST_TIMEOUTS:])
+    return lost == _MOST_TIMEOUTS and not _was_begun(key, mine)
+
+
 class Asker:
     def __init__(self, record: Record, gateway: Gateway, key_of: Callable[[Model], str | None]) -> None:
         self._record = record
@@ -88,14 +101,14 @@ class Asker:
     def ask(self, key: str, ask: Ask[Shape, T]) -> T:
         problem: Exception = NoUsableReply("the model keeps timing out")
         worked = self._record.work_seconds() + time.monotonic() - self._began
-        repeating = any(attempt.key.startswith(f"{key}/") for attempt in self._record.calls.attempts("model"))
-        if worked > ask.share * self._record.brief.budget.seconds and not repeating:
+        attempts = self._record.calls.attempts("model")
+        if worked > ask.share * self._record.brief.budget.seconds and not _was_begun(key, attempts):
             raise OverBudget("the time budget ran out")
         for n, model in enumerate(self._record.brief.cast[ask.role].models):
             if n:
                 self._record.log("model_fallback", key, f"{model} took over: {problem}", once=True)
             try:
-                if not self._keeps_timing_out(model, key):
+                if not _keeps_timing_out(model, key, attempts):
                     return self._converse(f"{key}/{n}", model, ask)
             except (Failed, BadReply, OverBudget) as error:
                 problem = error
@@ -106,13 +119,6 @@ class Asker:
             self._record.end("failed", f"{problem}. Check the model's name and address, and the network.")
             raise Ended(str(problem))
         raise NoUsableReply(str(problem))
-
-    def _keeps_timing_out(self, model: Model, key: str) -> bool:
-        mine = [a for a in self._record.calls.attempts("model") if a.service == str(model)]
-        if any(attempt.key.startswith(f"{key}/") for attempt in mine):
-            return False  # a step that is being repeated takes the path it took before
-        codes = [a.result.get("code") for a in mine if a.state in ("done", "failed")]
-        return sum(code in ("timeout", "throttled") for code in codes[-_MOST_TIMEOUTS:]) == _MOST_TIMEOUTS
 
     def _converse(self, key: str, model: Model, ask: Ask[Shape, T]) -> T:
         from nightdesk.models.chat import Request  # slow to import, and an extractive run never needs it
