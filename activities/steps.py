@@ -7,7 +7,7 @@ from temporalio import activity
 
 from activities.attempt import Attempts
 from nightdesk.domain.messages import Finished, Position, Ready
-from nightdesk.research import planning, reading, searching, writing
+from nightdesk.research import attacking, criticising, planning, reading, searching, verifying, writing
 from nightdesk.research.desk import Desk, Job
 
 
@@ -33,10 +33,14 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
         searching.search,
         searching.fetch,
         reading.draw,
+        attacking.aim,
+        attacking.probe,
+        verifying.gather,
+        criticising.critique,
         writing.analyse,
         writing.write,
         writing.revise,
         writing.publish,
     )
-    inference = (reading.rank, reading.ground, writing.check)
+    inference = (reading.rank, reading.ground, attacking.confront, verifying.weigh, writing.check)
     return [advance, *(_named(attempts, s) for s in main)], [_named(attempts, s) for s in inference]

@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import cast, get_args
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
+
 from nightdesk import recipes
-from nightdesk.domain.brief import Brief, Budget, Casting, Filters, Model, Provider
-from nightdesk.domain.plan import DOCUMENTS
-from nightdesk.domain.recipe import Depth, Role, Tier
+from nightdesk.casting import DESK_ROLES, cast_all
+from nightdesk.domain.brief import Brief, Budget, Filters, Model
+from nightdesk.domain.critiques import ENSEMBLE
+from nightdesk.domain.plan import CHECKER, DOCUMENTS
+from nightdesk.domain.recipe import Critic, Depth, Recipe, View
+from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
-from nightdesk.files import real_path
-from nightdesk.models.providers import HOSTED, known_window, priced
-from nightdesk.settings import RoleSettings, Settings, base_url
+from nightdesk.files import describe, read_yaml, real_path
+from nightdesk.models.providers import priced
+from nightdesk.settings import Settings
 from nightdesk.sources.registry import CONNECTORS
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
@@ -25,7 +30,6 @@ _DEFAULTS: dict[Depth, tuple[str, float, int]] = {  # length, dollars, tokens
     "standard": ("medium", 8, 3_000_000),
     "deep": ("long", 20, 8_000_000),
 }
-_DESK_ROLES: dict[str, Tier] = {"planner": "standard", "analyst": "strong", "writer": "strong"}
 _LONGEST_QUESTION = 4000
 
 
@@ -44,9 +48,18 @@ class Request:
     max_cost: float | None = None
     max_tokens: int | None = None
     max_time: str = "3h"
+    adversary: bool = True
+    gate: bool = True
+    strict: bool = False
+    ensemble: bool = False
+    bias: bool = False
+    critic_model: str | None = None
+    critics_focus: str = ""
+    register: Path | None = None
 
 
-def make_brief(request: Request, settings: Settings) -> Brief:
+def make_brief(request: Request, settings: Settings, view: View = "general") -> Brief:
+    """`view` is the kind of recipe that the command can run."""
     question = clean(request.question)
     if not any(character.isalnum() for character in question):
         raise InputError('The question is empty. Ask one, as in: nightdesk run "How does X work?"')
@@ -56,32 +69,65 @@ def make_brief(request: Request, settings: Settings) -> Brief:
         raise InputError(f"--depth {request.depth}: choose quick, standard or deep.")
     depth = cast(Depth, request.depth.lower())
     recipe, known = recipes.load_recipe(request.recipe), recipes.load_roles()
+    if recipe.view != view:
+        raise InputError(
+            f"--recipe {request.recipe} is not for research. See `nightdesk check` and `nightdesk critique`."
+        )
     focus = tuple(dict.fromkeys(name.strip().lower() for name in request.focus if name.strip()))
     for origin, names in (("--focus", focus), (f"Recipe {recipe.name}", recipe.roles)):
         if unknown := [name for name in names if name not in known.keys() - {DOCUMENTS}]:
             choices = ", ".join(name for name in known if name != DOCUMENTS)
             raise InputError(f"{origin}: there is no role {unknown[0]!r}. Choose from {choices}.")
-    casting = _cast(settings, known)
+    registration = _registration(request.register) if request.register else None
+    critics = _critics(request, recipe, depth)
     roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS)}
-    casting = {name: entry for name, entry in casting.items() if name in roles or name in _DESK_ROLES}
+    needed = {"general": [*roles, *DESK_ROLES, CHECKER], "annotated": [CHECKER], "critique": []}[view]
+    everyone = cast_all(settings, known, request.critic_model)
+    casting = {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
     return Brief(
         question=question,
         depth=depth,
         words=_words(request.length or _DEFAULTS[depth][0]),
         focus=focus,
-        connectors=connectors(settings) if request.web or not request.docs else {},
-        filters=_filters(request),
+        connectors=connectors(settings) if request.web or (view == "general" and not request.docs) else {},
+        filters=_filters(request, registration.excluded_domains if registration else []),
         allow_private_hosts=settings.allow_private_hosts,
         user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
         budget=_budget(request, settings, depth, [model for entry in casting.values() for model in entry.models]),
         cast=casting,
         ranker=local_model(settings.ranker),
         checker=local_model(settings.checker),
+        adversary=request.adversary,
+        critics=critics,
+        critics_focus=clean(request.critics_focus)[:500],
+        discard=recipe.discard and request.gate,
+        strict=request.strict,
+        registration=registration,
         recipe=recipe,
         roles=roles,
         timeouts=settings.timeouts,
         limits=settings.limits,
     )
+
+
+def _critics(request: Request, recipe: Recipe, depth: Depth) -> tuple[Critic, ...]:
+    wanted = {*recipe.critics.get(depth, ()), *(ENSEMBLE if request.ensemble else ())}
+    wanted |= {"bias"} if request.bias or request.strict else set()
+    wanted |= {"judge"} if recipe.discard else set()
+    gated = (critic for critic in get_args(Critic) if recipe.has_gate("judge" if critic == "judge" else "critics"))
+    return tuple(critic for critic in gated if critic in wanted)
+
+
+def _registration(path: Path) -> Registration:
+    content = {str(key).strip().lower(): value for key, value in read_yaml(path).items()}
+    hint = "A registration has dimensions, exclusions, glossary and falsifiers."
+    try:
+        registration = Registration.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{path}: {': '.join(describe(error))}. {hint}") from None
+    if registration == Registration():
+        raise InputError(f"{path} is empty. {hint}")
+    return registration
 
 
 def local_model(name: str) -> str:
@@ -122,14 +168,14 @@ def _domain(text: str) -> str:
     return host
 
 
-def _filters(request: Request) -> Filters:
+def _filters(request: Request, also_excluded: list[str]) -> Filters:
     try:
         since = date.fromisoformat(f"{request.since}-01-01"[: max(10, len(request.since))]) if request.since else None
     except ValueError:
         raise InputError(f"--since {request.since}: give a date such as 2025-03-31, 2025-03 or 2025.") from None
     return Filters(
         include_domains=tuple(map(_domain, request.include_domains)),
-        exclude_domains=tuple(map(_domain, request.exclude_domains)),
+        exclude_domains=tuple(map(_domain, [*request.exclude_domains, *also_excluded])),
         since=since,
     )
 
@@ -157,46 +203,3 @@ def _budget(request: Request, settings: Settings, depth: Depth, models: list[Mod
         tokens=tokens or (default_tokens if unpriced else None),
         seconds=_seconds(request.max_time),
     )
-
-
-def _model(text: str, tier: Tier, settings: Settings) -> Model:
-    """With a server set, the main model is always the name there, even one with a colon in it."""
-    prefix, colon, name = text.strip().partition(":")
-    provider = cast(Provider, prefix.lower())
-    if settings.model_url and (text == settings.model or provider not in HOSTED):
-        return Model(provider="server", name=text, url=settings.model_url, window=settings.model_window or 8192)
-    if provider not in HOSTED or (colon and not name):
-        raise InputError(
-            f"The model {text!r} is not provider:name with one of {', '.join(HOSTED)}. "
-            "For any other server, set NIGHTDESK_MODEL_URL too."
-        )
-    hosted = HOSTED[provider]
-    name = name or hosted.tiers[tier]
-    try:
-        url = base_url(settings.environment.get(hosted.url_setting, hosted.url))
-    except ValueError as error:
-        raise InputError(f"{hosted.url_setting}: {error}.") from None
-    window = settings.model_window or known_window(provider, name) or 128_000
-    return Model(provider=provider, name=name, url=url, window=window)
-
-
-def _cast(settings: Settings, roles: dict[str, Role]) -> dict[str, Casting]:
-    tiers = _DESK_ROLES | {name: role.tier for name, role in roles.items()}
-    if unknown := [name for name in settings.roles if name not in tiers]:
-        raise InputError(f"roles: there is no role {unknown[0]!r}. Choose from {', '.join(tiers)}.")
-    if settings.model.lower() == "none":
-        if settings.model_url and "model" not in settings.model_fields_set:
-            raise InputError("NIGHTDESK_MODEL_URL is set, so set NIGHTDESK_MODEL to the model's name there.")
-        return {}
-
-    def resolve(choice: str, usual: Tier) -> Model:
-        tier = cast(Tier, choice) if choice in get_args(Tier) else None
-        return _model(settings.tiers.get(tier, settings.model) if tier else choice, tier or usual, settings)
-
-    casting = {}
-    for name, tier in tiers.items():
-        own = settings.roles.get(name, RoleSettings())
-        choices = filter(None, (own.model or tier, own.fallback or settings.fallback_model))
-        models = dict.fromkeys(resolve(choice, tier) for choice in choices)
-        casting[name] = Casting(models=tuple(models), temperature=own.temperature)
-    return casting

@@ -1,26 +1,35 @@
 """The one API under every front end."""
 
 import json
+import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from nightdesk.domain.brief import Brief, Model
+from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.messages import Position, RunState
+from nightdesk.domain.recipe import View
 from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run
 from nightdesk.domain.source import Source
+from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, SetupError
+from nightdesk.files import real_path
 from nightdesk.models.download import prepare
 from nightdesk.models.providers import HOSTED, find_key, key_name
 from nightdesk.reports import export
+from nightdesk.reports.bundle import pack
 from nightdesk.reports.folder import REPORT, write_folder
-from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary
+from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary, with_verdicts
 from nightdesk.settings import Settings
 from nightdesk.stack import embedded, state
 from nightdesk.store.ledger import Ledger
-from nightdesk.store.record import Record
+from nightdesk.store.record import Record, Row
+from nightdesk.store.review import for_review
 
 if TYPE_CHECKING:
     from nightdesk.briefing import Request
@@ -74,20 +83,58 @@ class Client:
 
     def start(self, request: "Request") -> str:
         """Check the request, snapshot its documents and start a run. Gives the run's id."""
+        return self._start(request, self._brief(request, "general"))
+
+    def check(self, draft: Path, request: "Request") -> str:
+        """Start a fact-check. The request's question and recipe are not used."""
+        manuscript = _manuscript(draft)
+        request = replace(request, question=manuscript.title, recipe="fact-check")
+        return self._start(request, self._brief(request, "annotated"), [manuscript])
+
+    def critique(self, subject: str, request: "Request") -> str:
+        """Start the critics on a file, or on a copy of what a run wrote and found. That run stays as it is."""
+        rows: Sequence[Row]
+        if real_path(subject).exists() or not re.fullmatch(r"[\w-]+", subject):
+            manuscript = _manuscript(Path(subject))
+            question, registration, rows = manuscript.title, None, [manuscript]
+        else:
+            record = self.ledger.find(subject)
+            question, registration, rows = record.brief.question, record.brief.registration, for_review(record)
+        request = replace(request, question=question, recipe="critique")
+        brief = self._brief(request, "critique").model_copy(update={"registration": registration})
+        return self._start(request, brief, rows)
+
+    def verify(self, path: Path, request: "Request") -> Iterator[dict[str, Any]]:
+        """A result for each claim and document pair of a JSON Lines file. Starts nothing in the background."""
+        from nightdesk import pairs
+
+        found = pairs.read_pairs(path)
+        brief = self._brief(replace(request, question="Verify pairs", recipe="fact-check"), "annotated")
+        self._prepare(brief)
+        return pairs.verify(found, brief, self.settings)
+
+    def _brief(self, request: "Request", view: View) -> Brief:
         from nightdesk.briefing import make_brief
 
-        brief = make_brief(request, self.settings)
+        brief = make_brief(request, self.settings, view)
         if self.settings.embedded:
             for model in brief.models:
                 if model.provider in HOSTED and not find_key(model.provider, self.settings.environment):
                     raise InputError(f"The model {model} needs a key: set {key_name(model.provider)}.")
+        return brief
+
+    def _prepare(self, brief: Brief) -> None:
+        """Here, the user sees the downloads."""
+        for name in (brief.ranker, brief.checker):
+            prepare(name, self.settings.cache, self._say)
+
+    def _start(self, request: "Request", brief: Brief, rows: Sequence[Row] = ()) -> str:
         documents, brief = self._take_in(request, brief)
-        if self.settings.embedded:  # here, the user sees the downloads
-            for name in (brief.ranker, brief.checker):
-                prepare(name, self.settings.cache, self._say)
+        if self.settings.embedded and brief.recipe.view != "critique":
+            self._prepare(brief)
         self.refresh_keys(brief)
         self.up()
-        record = self.ledger.create(brief, documents)
+        record = self.ledger.create(brief, [*documents, *rows])
         try:
             self.executions.start(
                 RunState(
@@ -154,7 +201,7 @@ class Client:
         write_folder(record, run, folder)
         paths = {"folder": str(folder), "report_path": str(folder / REPORT) if run.status in PUBLISHED else None}
         waits = {"waiting": waiting} if waiting and run.status in UNFINISHED else {}
-        return status_of(record, run).model_copy(update=paths | waits)
+        return with_verdicts(status_of(record, run), record).model_copy(update=paths | waits)
 
     def runs(self) -> list[RunSummary]:
         for run in self.ledger.runs():
@@ -208,12 +255,28 @@ class Client:
         with suppress(SetupError):
             self.executions.terminate(run_id, "cancelled")
 
+    def _reconciled(self, run_id: str) -> Record:
+        record = self.ledger.find(run_id)
+        self._reconcile(record.run())
+        return record
+
     def export(self, run_id: str, form: str) -> str | None:
         """None when asked for the report of a run that has none."""
         if form.lower() not in ("markdown", "json"):
-            raise InputError(f"--format {form}: choose markdown or json.")
-        record = self.ledger.find(run_id)
-        self._reconcile(record.run())
+            raise InputError(f"--format {form}: choose markdown, json or bundle.")
+        record = self._reconciled(run_id)
         if form.lower() == "markdown":
             return export.as_markdown(record)
         return json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
+
+    def bundle(self, run_id: str) -> tuple[bytes, str]:
+        """The zip, and the fingerprint that `audit` will show for it."""
+        return pack(export.as_json(self._reconciled(run_id)))
+
+
+def _manuscript(path: Path) -> Manuscript:
+    from nightdesk.documents.manuscripts import read_manuscript
+
+    manuscript = read_manuscript(path)
+    title = manuscript.title[:200] if any(map(str.isalnum, manuscript.title[:200])) else clean(path.name)
+    return manuscript.model_copy(update={"title": title})

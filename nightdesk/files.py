@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,9 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def decode(data: bytes) -> str:
+    if b"\x00" not in data and not data.isascii():  # a guess can go wrong on what is plainly UTF-8
+        with suppress(UnicodeDecodeError):
+            return tidy(data.decode())
     matches = charset_normalizer.from_bytes(data)
     if (match := matches.best()) is None:
         raise Unreadable("it is not text in any known encoding")

@@ -57,6 +57,8 @@ class Settings(Frozen):
     model_url: Url | None = Field(None, description="An OpenAI-compatible server.")
     model_window: int | None = Field(None, ge=2048, description="Context window, in tokens.")
     fallback_model: str | None = None
+    checker_model: str | None = Field(None, description="For the checker's doubtful cases. Never the writer's.")
+    critic_model: str | None = Field(None, description="One model, or several with commas between.")
     tiers: dict[Tier, str] = Field(default_factory=dict)
     roles: dict[str, RoleSettings] = Field(default_factory=dict)
     ranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"

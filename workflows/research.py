@@ -1,6 +1,7 @@
 """A run: one loop over its recipe.
 
-    plan → specialists, in parallel → gates ⟲ → analyse → write → check ⟲ → publish
+    plan → specialists, in parallel → gates ⟲ → analyse → write → check → gates ⟲ → publish
+               └ the adversary, after each round              └ revision, escalation, critics, judge
 
 `advance` applies the recipe's gates to the ledger and names the tasks that are ready. This workflow runs
 them and reports back, until there are none. Only ids pass through its history.
@@ -13,6 +14,7 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, CancelledError, ChildWorkflowError, FailureError
 
+from workflows.adversary import attack
 from workflows.specialist import Specialist
 from workflows.steps import Steps, cause, is_of_type
 
@@ -59,6 +61,11 @@ class Research:
                     task_timeout=timedelta(seconds=messages.WORKFLOW_TASK_TIMEOUT),
                 )
                 await self._children[task.task]
+            elif task.kind == "attack":
+                await attack(self._steps, at)
+            elif task.kind == "verify":
+                await self._steps.run("gather", at)
+                await self._steps.run("weigh", at)
             else:
                 await self._steps.run(task.kind, at)
         except (ActivityError, ChildWorkflowError) as error:

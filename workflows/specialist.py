@@ -1,11 +1,16 @@
 """One specialist's task, in rounds."""
 
-from temporalio import workflow
+import asyncio
+from contextlib import suppress
 
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from workflows.adversary import attack
 from workflows.steps import Steps
 
 with workflow.unsafe.imports_passed_through():
-    from nightdesk.domain.messages import WAKE_SIGNAL, SpecialistState
+    from nightdesk.domain.messages import WAKE_SIGNAL, Position, SpecialistState
 
 
 @workflow.defn(failure_exception_types=[Exception])
@@ -16,7 +21,7 @@ class Specialist:
 
     @workflow.run
     async def run(self, state: SpecialistState) -> None:
-        step = self._steps.run
+        step, attacks = self._steps.run, []
         for number in range(1, state.rounds + 1):
             at = state.at.model_copy(update={"round": number})
             await step("choose", at)
@@ -26,8 +31,15 @@ class Specialist:
             await step("rank", at)
             await step("draw", at)
             wants_more = await step("ground", at)
+            attacks.append(asyncio.create_task(self._attack(at)))  # beside the next round
             if not wants_more:
-                return
+                break
+        await asyncio.gather(*attacks)
+
+    async def _attack(self, at: Position) -> None:
+        """If it fails the claims stay pending, and a gate sends it again after those that the draft cites."""
+        with suppress(ActivityError):
+            await attack(self._steps, at)
 
     @workflow.signal(name=WAKE_SIGNAL)
     def wake(self) -> None:

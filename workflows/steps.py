@@ -17,9 +17,9 @@ KINDS = {
     "advance": "ledger",
     "publish": "ledger",
     "search": "search",
-    "fetch": "fetch",
-    **dict.fromkeys(("plan", "choose", "draw", "analyse", "write", "revise"), "model"),
-    **dict.fromkeys(("rank", "ground", "check"), "inference"),
+    **dict.fromkeys(("fetch", "probe", "gather"), "fetch"),
+    **dict.fromkeys(("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique"), "model"),
+    **dict.fromkeys(("rank", "ground", "confront", "weigh", "check"), "inference"),
 }
 # This paces only the retries after a crash. A step that fails or must wait names its own delay.
 AFTER_A_CRASH = RetryPolicy(initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=2))

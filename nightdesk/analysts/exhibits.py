@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nightdesk.analysts import shapes
+from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.report import BLANK, Paragraph, Sentence, Table
@@ -27,6 +28,7 @@ class Exhibit:
     before: str
     quote: str
     after: str
+    appraisal: Appraisal | None
 
 
 def _unmarked(text: str) -> str:
@@ -51,16 +53,19 @@ class Exhibits:
             evidence = claim.evidence[0]
             before, after = dossier.surroundings(evidence, _CONTEXT_CHARS)
             source, context = dossier.source(evidence), dossier.context(evidence)
-            found.append(Exhibit(self._labels[name], claim, source, context, before, evidence.quote, after))
+            label, appraisal = self._labels[name], dossier.appraisals.get(name)
+            found.append(Exhibit(label, claim, source, context, before, evidence.quote, after, appraisal))
         return found
 
     def most_needed_first(self) -> list[Exhibit]:
         """If not all fit: caveats and conflicts take every other place, and the questions share the rest."""
         claims = self.dossier.claims
         questions = dict.fromkeys(claim.question for claim in claims)
-        by_question = ([c for c in claims if c.question == q and not c.caveat] for q in questions)
+        disputed = {name for name, appraisal in self.dossier.appraisals.items() if appraisal.against}
+        caveats = [claim for claim in claims if claim.caveat or claim.id in disputed]
+        by_question = ([c for c in claims if c.question == q and c not in caveats] for q in questions)
         plain = [claim for turn in itertools.zip_longest(*by_question) for claim in turn if claim]
-        turns = itertools.zip_longest([claim for claim in claims if claim.caveat], plain)
+        turns = itertools.zip_longest(caveats, plain)
         return self.of(claim.id for turn in turns for claim in turn if claim)
 
     def sentences(self, written: shapes.Written, *, whole: bool = False) -> list[Sentence]:

@@ -11,9 +11,11 @@ from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
 from nightdesk.analysts.aspects import split
 from nightdesk.analysts.exhibits import Exhibits
 from nightdesk.analysts.extractive import Extractive, bullets, pick
-from nightdesk.domain.claim import Proposal
+from nightdesk.domain.claim import Check, Proposal
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.gaps import is_reservation
 from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead
+from nightdesk.domain.registration import tested
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
 from nightdesk.domain.words import is_english, stems
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 _PASSAGES_PER_CALL = 16
 _FIXES_PER_CALL = 12
+_OTHER_VOICES = 4
 _WORDS_PER_SECTION = 200
 _LONGEST_LINE = 300  # characters in a query, a question or a heading
 
@@ -146,7 +149,10 @@ class Generative:
             )
 
         unanswered = [q for q in questions if all(claim.question != q for claim in dossier.claims)]
-        values = {"sections": most, "unanswered": unanswered[:8], "steering": self._record.steering()}
+        tests = tested(self._brief.registration, self._record.all(Check))
+        falsified = [(test.text, test.support[0].quote) for test in tests if test.support]
+        steering = self._record.steering()
+        values = {"sections": most, "unanswered": unanswered[:8], "steering": steering, "falsified": falsified}
         ask = Ask("analyse", "analyst", shapes.Analysis, accept, 2500, values, exhibits.most_needed_first())
         return self._ask(key, ask, lambda: self._quoted_outline(key, dossier))
 
@@ -192,8 +198,17 @@ class Generative:
             return {placed.place: _replacement(placed, written, exhibits) for placed, written in fixes}
 
         items = [(placed, failures[placed.place], exhibits.of(placed.sentence.claims)) for placed in failed]
-        replacements = self._ask(key, Ask("revise", "writer", shapes.Fixes, accept, 2000, {}, items), dict)
+        values = {"unused": exhibits.of(_other_voices(dossier, draft.cited))}
+        replacements = self._ask(key, Ask("revise", "writer", shapes.Fixes, accept, 2000, values, items), dict)
         return draft.edited("", lambda placed: replacements.get(placed.place, [placed.sentence]))
+
+
+def _other_voices(dossier: Dossier, cited: Sequence[str]) -> list[str]:
+    """What a one-sided draft could be mended with: caveats, and origins that it leaves out."""
+    heard = {origin for name in cited for origin in dossier.appraisals[name].origins}
+    unused = [claim for claim in dossier.claims if claim.id not in cited]
+    others = [c.id for c in unused if is_reservation(c) or dossier.appraisals[c.id].origins.keys() - heard]
+    return others[:_OTHER_VOICES]
 
 
 def _replacement(placed: Placed, written: list[shapes.Written], exhibits: Exhibits) -> list[Sentence]:

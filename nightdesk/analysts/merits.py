@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.domain.figures import has_measurement
-from nightdesk.domain.source import Block, Snapshot, Source
+from nightdesk.domain.source import Block, Snapshot
 from nightdesk.domain.words import coverage, stems
 
 _INTENT = re.compile(
@@ -30,7 +30,6 @@ _BACK_MATTER = re.compile(
     r"|further reading|change history)$",
     re.IGNORECASE,
 )
-_LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
 _DEFINES = re.compile(
     r"((?:\S+ ){1,6}?)(?:is an?|is the|are|means|represents?|consists? of|takes?|evaluates?|allows?|lets?)\b"
 )
@@ -39,10 +38,6 @@ _PROSE = ("paragraph", "item", "row")
 
 def is_back_matter(block: Block) -> bool:
     return bool(_BACK_MATTER.search(block.heading))
-
-
-def has_lapsed(source: Source) -> bool:
-    return bool(_LAPSED.search(source.standing))
 
 
 def is_headed(block: Block, aspect: Aspect) -> bool:

@@ -1,10 +1,12 @@
 """The JSON that a language model is asked for. The prompts explain the fields."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from nightdesk.checks.grounding import LONGEST_SENTENCE
+from nightdesk.checks.support import LONGEST_SENTENCE
+from nightdesk.domain.claim import Support
+from nightdesk.domain.flaws import Flaw
 
 
 def _some(most: int, least: int = 0, **default: Any) -> Any:
@@ -106,3 +108,50 @@ class Fix(BaseModel):
 
 class Fixes(BaseModel):
     fixes: list[Fix] = _some(30)
+
+
+class Opinion(BaseModel):
+    quote: str = ""
+    support: Support
+
+
+class Attack(BaseModel):
+    number: int
+    queries: list[str] = _some(4, 1)
+
+
+class Attacks(BaseModel):
+    attacks: list[Attack] = _some(24, 1)
+
+
+class Objection(BaseModel):
+    sentence: int
+    flaw: Flaw
+    reason: str
+    serious: bool
+
+
+class Critique(BaseModel):
+    objections: list[Objection] = _some(12)
+
+
+class Bias(BaseModel):
+    reason: str = ""
+    sentence: int = 0
+    result: Literal["pass", "warn", "fail"]
+
+
+class Biases(BaseModel):
+    survivorship: Bias
+    anchoring: Bias
+
+
+Score = Annotated[float, Field(ge=0, le=10)]
+
+
+class Scores(BaseModel):
+    reasons: str = ""
+    coverage: Score
+    accuracy: Score
+    actionability: Score
+    factuality: Score

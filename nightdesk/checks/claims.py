@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightdesk.checks.grounding import Checker, Verdict
+from nightdesk.checks.grounding import Grounding, Ruling
 from nightdesk.domain.base import digest
 from nightdesk.domain.claim import Check, Claim, Evidence, Proposal
 from nightdesk.domain.dossier import Dossier
@@ -21,9 +21,9 @@ class Drawing:
     questions: Sequence[str]
     passages: Sequence[Passage]
     sources: Dossier
-    checker: Checker
+    grounding: Grounding
 
-    def ground(self, proposal: Proposal) -> tuple[Claim, Check | None]:
+    def ground(self, key: str, proposal: Proposal) -> tuple[Claim, Check | None]:
         """A claim that is its own quote gets no check: it is reported as quoted, never as having passed one."""
         if proposal.verbatim and proposal.passage is not None:
             passage = self.passages[proposal.passage]
@@ -31,23 +31,29 @@ class Drawing:
             return self._claim(proposal, passage, (excerpt.start, excerpt.end), quoted=True), None
         if (found := locate(proposal, self.passages)) is None:
             claim = self._claim(proposal, None, (0, 0), supported=False)
-            return claim, _check(claim, Verdict("failed", reason="has a quote that is in no passage"))
+            return claim, _check(claim, Ruling("failed", reason="has a quote that is in no passage"))
         passage, span = found
         claim = self._claim(proposal, passage, span)
         if claim.text.split() == claim.evidence[0].quote.split():
             return self._claim(proposal, passage, span, quoted=True), None
-        verdict = self.checker.judge(claim.text, claim.evidence, self.sources)
-        if verdict.outcome == "failed" and span != (passage.start, passage.end):
+        ruling = self.grounding.judge(key, claim.text, claim.evidence, self.sources)
+        if (
+            ruling.outcome == "failed"
+            and (ruling.by, ruling.topic) != ("code", "partial")
+            and span != (passage.start, passage.end)
+        ):
             # It may lean on the sentences around its quote. Then they are its evidence too.
             wider = self._claim(proposal, passage, (passage.start, passage.end))
-            if (second := self.checker.judge(wider.text, wider.evidence, self.sources)).outcome == "passed":
-                claim, verdict = wider, second
-        if verdict.outcome == "not_run":
+            if (
+                second := self.grounding.judge(f"{key}.wider", wider.text, wider.evidence, self.sources)
+            ).outcome == "passed":
+                claim, ruling = wider, second
+        if ruling.outcome == "not_run":
             quote = self._claim(proposal, passage, span, quoted=True)
-            return quote, _check(quote, verdict).model_copy(update={"text": proposal.text})
-        if verdict.outcome == "failed":
-            claim = claim.model_copy(update={"support": "unsupported"})
-        return claim, _check(claim, verdict)
+            return quote, _check(quote, ruling).model_copy(update={"text": proposal.text})
+        if ruling.outcome == "failed":
+            claim = claim.model_copy(update={"support": ruling.topic or "unsupported"})
+        return claim, _check(claim, ruling)
 
     def _claim(
         self, proposal: Proposal, passage: Passage | None, span: Span, *, quoted: bool = False, supported: bool = True
@@ -75,6 +81,6 @@ class Drawing:
         )
 
 
-def _check(claim: Claim, verdict: Verdict) -> Check:
+def _check(claim: Claim, ruling: Ruling) -> Check:
     quote = claim.evidence[0].quote if claim.evidence else ""
-    return Check(id=claim.id, subject=claim.id, text=claim.text, quote=quote, **vars(verdict))
+    return Check(id=claim.id, subject=claim.id, text=claim.text, quote=quote, **vars(ruling))

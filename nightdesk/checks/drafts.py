@@ -2,28 +2,48 @@
 
 from collections.abc import Iterable, Mapping
 
-from nightdesk.checks.grounding import LONGEST_SENTENCE, Checker, Verdict, citable
+from nightdesk.checks.grounding import TOO_LONG, Grounding, Ruling, citable
+from nightdesk.checks.support import LONGEST_SENTENCE
 from nightdesk.domain.claim import Check, Claim
+from nightdesk.domain.critiques import draft_of, place_of
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
+from nightdesk.domain.registration import Registration
 from nightdesk.domain.report import PUBLISHED_ID, Paragraph, Placed, Report, Sentence, quoted
 
 _MOST_REPLACEMENTS = 2
 
 
-def check_draft(draft: Report, dossier: Dossier, checker: Checker) -> list[Check]:
+def check_draft(
+    key: str,
+    draft: Report,
+    dossier: Dossier,
+    grounding: Grounding,
+    earlier: Iterable[Check],
+    rules: Registration | None,
+) -> list[Check]:
+    """A sentence that a revision left alone keeps its check, so that no second opinion is paid for twice."""
+    known = {(c.text, c.quote): c for c in earlier if c.kind == "grounding" and "/" in c.subject and c.by != "code"}
     checks = []
     for placed in draft.sentences():
-        if verdict := _judge(placed, dossier, checker):
-            subject = f"{draft.id}/{placed.place}"
-            quote = " … ".join(entry.quote for entry in dossier.evidence(placed.sentence.claims))
-            checks.append(Check(id=subject, subject=subject, text=placed.sentence.text, quote=quote, **vars(verdict)))
+        if _is_ours(sentence := placed.sentence):
+            continue
+        text = placed.text
+        subject, quote = f"{draft.id}/{placed.place}", " … ".join(e.quote for e in dossier.evidence(sentence.claims))
+        if sentence.kind == "finding" and (same := known.get((text, quote))) and same.outcome != "not_run":
+            checks.append(same.model_copy(update={"id": subject, "subject": subject}))
+            continue
+        if excluded := rules and rules.excludes(sentence.text):
+            ruling = Ruling("failed", reason=f"is about “{excluded}”, which the registration excludes")
+        else:
+            ruling = _judge(f"{key}/{placed.place}", placed, dossier, grounding)
+        checks.append(Check(id=subject, subject=subject, text=text, quote=quote, **vars(ruling)))
     return checks
 
 
 def checks_by_place(draft: Report, checks: Iterable[Check]) -> dict[str, Check]:
-    prefix = f"{draft.id}/"
-    return {check.subject.removeprefix(prefix): check for check in checks if check.subject.startswith(prefix)}
+    """Of the sentences against their evidence. Critics' checks are not among them."""
+    return {place_of(check): check for check in checks if check.kind == "grounding" and draft_of(check) == draft.id}
 
 
 def _is_ours(sentence: Sentence) -> bool:
@@ -31,28 +51,26 @@ def _is_ours(sentence: Sentence) -> bool:
     return sentence.kind in ("quote", "method") or not sentence.text
 
 
-def _judge(placed: Placed, dossier: Dossier, checker: Checker) -> Verdict | None:
+def _judge(key: str, placed: Placed, dossier: Dossier, grounding: Grounding) -> Ruling:
     sentence = placed.sentence
-    if _is_ours(sentence):
-        return None
     text, evidence = sentence.text, dossier.evidence(sentence.claims)
     if len(text) > LONGEST_SENTENCE:
-        return Verdict("failed", reason="is too long to check")
+        return TOO_LONG
     if sentence.kind == "label":  # cites nothing, so it may name what the claims name but gives no figure
         evidence = dossier.evidence(dossier.by_id)
-        labels = f"{checker.labels(evidence, dossier)}\n{citable(evidence, dossier)}"
-        reason = invention(text, checker.question, labels)
+        labels = f"{grounding.labels(evidence, dossier)}\n{citable(evidence, dossier)}"
+        reason = invention(text, grounding.question, labels)
     elif not evidence:
         reason = "cites no claim"
     elif sentence.kind == "analysis":
-        allowed = f"{citable(evidence, dossier)}\n{checker.question}"
-        reason = invention(text, allowed, checker.labels(evidence, dossier))
+        allowed = f"{citable(evidence, dossier)}\n{grounding.question}"
+        reason = invention(text, allowed, grounding.labels(evidence, dossier))
     elif not placed.subject and any(dossier.by_id[name].text == text for name in sentence.claims):
-        return Verdict("passed", reason="is a checked claim, word for word")
+        return Ruling("passed", reason="is a checked claim, word for word")
     else:
-        return checker.judge(text, evidence, dossier, placed.subject)
-    reason = reason or checker.new_name(text, evidence, dossier)
-    return Verdict("failed", reason=reason) if reason else Verdict("passed")
+        return grounding.judge(key, text, evidence, dossier, placed.subject)
+    reason = reason or grounding.new_name(text, evidence, dossier)
+    return Ruling("failed", reason=reason) if reason else Ruling("passed")
 
 
 def cleared(draft: Report, checks: Mapping[str, Check], dossier: Dossier) -> Report:

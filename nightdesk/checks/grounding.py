@@ -1,64 +1,58 @@
-"""Whether evidence supports a statement: code first, then the local entailment model."""
+"""Hold our own words to their quotes: nothing invented, and then the checker at its strictest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
+from nightdesk.checks.selection import Text
+from nightdesk.checks.support import LONGEST_SENTENCE, Checker
 from nightdesk.domain.claim import Evidence, Outcome
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention, new_name
-from nightdesk.domain.words import coverage, is_english, keywords, stems
-
-Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]
-
-ENTAILED = 0.6
-LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
-_LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
+from nightdesk.domain.source import Source
+from nightdesk.domain.words import is_english, keywords, stems
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Ruling:
     outcome: Outcome
     by: str = "code"
     reason: str = ""
     score: float | None = None
+    topic: str = ""  # on a failure, what the checker found instead of support
+
+
+TOO_LONG = Ruling("failed", reason="is too long to check")
 
 
 @dataclass(frozen=True)
-class Checker:
-    name: str
-    entailment: Entailment
-    is_word: Callable[[str], bool]
+class Grounding:
+    checker: Checker
     question: str
 
-    def judge(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: Sequence[str] = ()) -> Verdict:
+    def judge(
+        self, key: str, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: Sequence[str] = ()
+    ) -> Ruling:
         """`subject` is the row and column of a table's cell."""
-        if not evidence:
-            return Verdict("failed", reason="cites no claim")
         if len(text) > LONGEST_SENTENCE:
-            return Verdict("failed", reason="is too long to check")
-        if reason := invention(text, citable(evidence, dossier), self.labels(evidence, dossier)):
-            return Verdict("failed", reason=reason)
-        if reason := self.new_name(text, evidence, dossier):
-            return Verdict("failed", reason=reason)
-        if not (is_english(text) and all(is_english(entry.quote) for entry in evidence)):
-            return Verdict("not_run", self.name, "is in a language that the checker doesn't know")
-        premises = [_premise(entry, dossier) for entry in evidence]
-        together = " ".join(premises)
-        if coverage(text, together) < _LEAST_SHARED:
-            return Verdict("failed", reason="has too little in common with its evidence")
-        score = 0.0
-        for pair in product(dict.fromkeys([together, *premises]), _hypotheses(text, subject)):
-            if (score := max(score, self.entailment([pair])[0])) >= ENTAILED:
-                return Verdict("passed", self.name, score=score)
-        return Verdict("failed", self.name, "does not follow from its evidence", score)
+            return TOO_LONG
+        reason = invention(text, citable(evidence, dossier), self.labels(evidence, dossier))
+        if reason := reason or self.new_name(text, evidence, dossier):
+            return Ruling("failed", reason=reason)
+        texts = [Text(entry.quote, setting(dossier.context(entry), dossier.source(entry))) for entry in evidence]
+        for n, wording in enumerate(wordings(text, subject)):
+            found = self.checker.assess(f"{key}.{n}", wording, texts, subject=self.question, strict=True)
+            if found.support == "supported":
+                return Ruling("passed", found.by, score=round(found.score, 3))
+        return Ruling(
+            "failed" if found.ran else "not_run", found.by, found.reason, round(found.score, 3), found.support
+        )
 
     def new_name(self, text: str, evidence: Sequence[Evidence], dossier: Dossier) -> str | None:
         if not is_english(text):  # other languages capitalise differently, or spell names their own way
             return None
         sources = [dossier.sources[name] for name in {entry.source_id for entry in evidence}]
         known = stems(self.question).union(*(stems(s.title) | stems(snapshot.text) for s, snapshot in sources))
-        return new_name(text, known, self.is_word)
+        return new_name(text, known, self.checker.is_word)
 
     def labels(self, evidence: Sequence[Evidence], dossier: Dossier) -> str:
         return "\n".join([self.question, *map(dossier.context, evidence)])
@@ -70,7 +64,7 @@ def citable(evidence: Sequence[Evidence], dossier: Dossier) -> str:
     return "\n".join([*(entry.quote for entry in evidence), *years])
 
 
-def _hypotheses(text: str, subject: Sequence[str]) -> list[str]:
+def wordings(text: str, subject: Sequence[str]) -> list[str]:
     """A bare value means nothing without its column. A cell that says what it is may stand under one of our own
     judgements, such as "Main cost", which no source entails."""
     if not subject:
@@ -79,8 +73,6 @@ def _hypotheses(text: str, subject: Sequence[str]) -> list[str]:
     return [f"{', '.join(subject)}: {text}", *([f"{subject[0]}: {text}"] if says_what_it_is else [])]
 
 
-def _premise(evidence: Evidence, dossier: Dossier) -> str:
-    """A quote often leaves its subject to the title or the heading."""
-    published = dossier.source(evidence).published_at
-    when = f" ({published.year})" if published else ""
-    return f"{dossier.context(evidence).replace(' › ', ', ')}{when} states: {evidence.quote}"
+def setting(context: str, source: Source) -> str:
+    """A quote often leaves its subject to the title or the heading, and its year to the date."""
+    return context.replace(" › ", ", ") + (f" ({source.published_at.year})" if source.published_at else "")

@@ -1,71 +1,30 @@
-"""The commands. Results go to standard output; progress and errors go to standard error."""
+"""The commands that run and control research, and the entry to all of them."""
 
-import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from nightdesk.errors import InputError, NightdeskError
-
-if TYPE_CHECKING:
-    from nightdesk.client import Client
-
-app = typer.Typer(
-    help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+from nightdesk.cli import checking
+from nightdesk.cli.base import (
+    EXIT_CODES,
+    AsJson,
+    CriticModel,
+    Detach,
+    Ensemble,
+    MaxCost,
+    MaxTime,
+    MaxTokens,
+    RunId,
+    app,
+    follow,
+    open_client,
+    paths,
+    print_json,
+    show,
 )
-
-EXIT_CODES = {"running": 0, "done": 0, "partial": 0, "failed": 1, "no_evidence": 3, "cancelled": 3, "paused": 4}
-RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run going.")]
-
-
-def open_client() -> "Client":
-    """Imported late, so that `--help` is quick."""
-    import logging
-
-    from nightdesk import logs, settings
-    from nightdesk.cli import progress
-    from nightdesk.client import Client
-
-    logs.configure(logging.WARNING)
-    return Client(settings.load(), progress.say, progress.Reading())
-
-
-def _print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2))
-
-
-def _show(client: "Client", run_id: str, as_json: bool) -> None:
-    from nightdesk.cli import progress
-
-    found = client.status(run_id)
-    _print_json(found.model_dump(mode="json")) if as_json else progress.print_status(found)
-
-
-def _follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -> int:
-    from nightdesk.cli import progress
-
-    if detach:
-        _show(client, run_id, as_json) if as_json else print(run_id)
-        progress.say(f"To follow it: nightdesk wait {run_id}")
-        return 0
-    try:
-        last = progress.watch(client.follow(run_id))
-    except KeyboardInterrupt:
-        progress.say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
-        return 130
-    if as_json:
-        _print_json(last.model_dump(mode="json"))
-    elif last.report_path:
-        progress.print_report(client.export(run_id, "markdown") or "")
-    progress.say_outcome(last)
-    return EXIT_CODES[last.status]
+from nightdesk.errors import InputError, NightdeskError
 
 
 @app.command(rich_help_panel="Research")
@@ -82,9 +41,17 @@ def run(
     include_domain: Annotated[list[str] | None, typer.Option(help="Read only these sites. Repeatable.")] = None,
     exclude_domain: Annotated[list[str] | None, typer.Option(help="Never read this site. Repeatable.")] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Skip sources dated before this.")] = None,
-    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="Cap on model spend.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(metavar="N", help="Cap on model tokens.")] = None,
-    max_time: Annotated[str, typer.Option(help="Cap on working time, such as 45m.")] = "3h",
+    max_cost: MaxCost = None,
+    max_tokens: MaxTokens = None,
+    max_time: MaxTime = "3h",
+    register: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Fix dimensions, exclusions, glossary and falsifiers first.")
+    ] = None,
+    no_adversary: Annotated[bool, typer.Option("--no-adversary", help="Attack no claim. Faster.")] = False,
+    no_gate: Annotated[bool, typer.Option("--no-gate", help="Publish whatever the judge and critics say.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Discard a report that fails the bias audit.")] = False,
+    ensemble: Ensemble = False,
+    critic_model: CriticModel = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -92,14 +59,12 @@ def run(
     from nightdesk.briefing import Request
     from nightdesk.cli import progress
 
-    if not all(docs or []):  # as from an unset variable; a Path would take it for the working folder
-        raise InputError("--docs is empty. Name a file or a folder.")
     request = Request(
         question=question,
         depth=depth,
         recipe=recipe,
         focus=focus.split(","),
-        docs=[Path(path) for path in docs or []],
+        docs=paths(docs),
         web=web,
         include_domains=include_domain or [],
         exclude_domains=exclude_domain or [],
@@ -108,18 +73,24 @@ def run(
         max_cost=max_cost,
         max_tokens=max_tokens,
         max_time=max_time,
+        register=register,
+        adversary=not no_adversary,
+        gate=not no_gate,
+        strict=strict,
+        ensemble=ensemble,
+        critic_model=critic_model,
     )
     with open_client() as client:
         run_id = client.start(request)
         progress.say_started(run_id, client.ledger.record(run_id).brief)
-        return _follow(client, run_id, as_json, detach)
+        return follow(client, run_id, as_json, detach)
 
 
 @app.command(rich_help_panel="Research")
 def wait(run_id: RunId, as_json: AsJson = False) -> int:
     """Follow a run to its end, and print the report."""
     with open_client() as client:
-        return _follow(client, run_id, as_json)
+        return follow(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Research")
@@ -128,7 +99,7 @@ def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None
     with open_client() as client:
         latest = [] if run_id else client.ledger.runs(limit=1)
         if run_id or latest:
-            _show(client, run_id or latest[0].id, as_json)
+            show(client, run_id or latest[0].id, as_json)
         else:
             print("null" if as_json else "There are no runs yet.")
 
@@ -139,7 +110,7 @@ def list_runs(as_json: AsJson = False) -> None:
     with open_client() as client:
         runs = client.runs()
     if as_json:
-        _print_json([entry.model_dump(mode="json") for entry in runs])
+        print_json([entry.model_dump(mode="json") for entry in runs])
     else:
         print("\n".join(f"{r.id}  {r.status:<11}  {r.question[:100]}" for r in runs) or "There are no runs yet.")
 
@@ -147,24 +118,40 @@ def list_runs(as_json: AsJson = False) -> None:
 @app.command(rich_help_panel="Research")
 def export(
     run_id: RunId,
-    form: Annotated[str, typer.Option("--format", help="markdown or json.")] = "markdown",
+    form: Annotated[str, typer.Option("--format", help="markdown, json, or bundle for `audit`.")] = "markdown",
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> int:
     """Print a run's report, or its whole ledger."""
     with open_client() as client:
+        if form.lower() == "bundle":
+            content, fingerprint = client.bundle(run_id)
+            output = output or (Path(f"{run_id}.zip") if sys.stdout.isatty() or as_json else None)
+            _write(content, output)
+            print(f"Wrote {output or 'the bundle'}, with the fingerprint {fingerprint}.", file=sys.stderr)
+            if as_json:
+                print_json({"id": run_id, "path": str(output), "fingerprint": fingerprint})
+            return 0
         text = client.export(run_id, "json" if as_json else form)
         if text is None:
             ending = client.status(run_id).status
             print(f"Run {run_id} is {ending}, and has no report. --format json gives its evidence.", file=sys.stderr)
             return EXIT_CODES[ending] or 4
+    _write(text.encode(), output)
+    return 0
+
+
+def _write(content: bytes, output: Path | None) -> None:
     try:
-        output.write_text(text, encoding="utf-8") if output else sys.stdout.write(text)
+        output.write_bytes(content) if output else sys.stdout.buffer.write(content)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {output or 'the export'}: {error.strerror}.") from None
-    return 0
+
+
+for _command in (checking.check, checking.verify, checking.critique, checking.audit):
+    app.command(rich_help_panel="Checking")(_command)
 
 
 @app.command(rich_help_panel="Control")
@@ -172,7 +159,7 @@ def pause(run_id: RunId, as_json: AsJson = False) -> None:
     """Hold a run once its calls in flight have finished."""
     with open_client() as client:
         client.pause(run_id)
-        _show(client, run_id, as_json)
+        show(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Control")
@@ -180,7 +167,7 @@ def resume(run_id: RunId, as_json: AsJson = False) -> None:
     """Let a paused run go on, with the keys now in the environment. `wait` follows it."""
     with open_client() as client:
         client.resume(run_id)
-        _show(client, run_id, as_json)
+        show(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Control")
@@ -188,7 +175,7 @@ def steer(run_id: RunId, text: str, as_json: AsJson = False) -> None:
     """Tell a run's specialists what else to look into, from their next round."""
     with open_client() as client:
         client.steer(run_id, text)
-        _show(client, run_id, as_json)
+        show(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Control")
@@ -196,7 +183,7 @@ def cancel(run_id: RunId, as_json: AsJson = False) -> None:
     """End a run, and keep its evidence."""
     with open_client() as client:
         client.cancel(run_id)
-        _show(client, run_id, as_json)
+        show(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Stack")
@@ -213,7 +200,7 @@ def down(as_json: AsJson = False) -> None:
     """Stop the background server and worker. Unfinished runs go on after `up`."""
     with open_client() as client:
         stopped = client.down()
-    _print_json({"stopped": stopped}) if as_json else print("Stopped." if stopped else "Nothing was running.")
+    print_json({"stopped": stopped}) if as_json else print("Stopped." if stopped else "Nothing was running.")
 
 
 @app.command(rich_help_panel="Stack")
@@ -224,7 +211,7 @@ def doctor(as_json: AsJson = False) -> int:
     with open_client() as client:
         found = examine(client)
     if as_json:
-        _print_json(found)
+        print_json(found)
     else:
         parts = {name: part for name, part in found.items() if isinstance(part, dict)}
         print("\n".join(f"{'ok' if p['ok'] else 'FIX':<4}{name:<11}{p['detail']}" for name, p in parts.items()))

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from textwrap import shorten
 
 from markdown_it import MarkdownIt
 from rich.console import Console, Group
@@ -14,7 +15,8 @@ from rich.text import Text
 
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import Usage
-from nightdesk.reports.method import counted
+from nightdesk.reports.markup import counted
+from nightdesk.reports.scrutiny import trust_line
 from nightdesk.reports.status import RunStatus, SpecialistStatus
 
 _WORTH_SHOWING = 1.0  # seconds
@@ -25,6 +27,7 @@ _DOING = {
     "rank": "ranking",
     "draw": "drawing claims",
     "ground": "checking claims",
+    **dict.fromkeys(("aim", "probe", "confront"), "under attack"),
 }
 
 
@@ -87,11 +90,16 @@ def _rows(status: RunStatus) -> Iterator[tuple[str, dict[str, str], SpecialistSt
         yield "all documents", toward_floors(sharing[0]), None
 
 
+def _phase(status: RunStatus) -> str:
+    ended, total = status.tasks
+    return f"verify, {ended} of {total} parts done" if status.phase == "verify" else status.phase
+
+
 def _view(status: RunStatus) -> Group:
     table = Table("specialist", "words", "sources", "quotes", "pairs", "", box=None, pad_edge=False)
     for name, counts, specialist in _rows(status):
         table.add_row(name, *counts.values(), Text(_doing(specialist) if specialist else ""))
-    phase = f" ({status.phase})" if status.phase else ""
+    phase = f" ({_phase(status)})" if status.phase else ""
     lines = [Text(f"{status.status}{phase} · {_spend(status.usage)}", style="bold")]
     lines += [Text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
     return Group(*lines, *([table] if status.specialists else []))
@@ -99,7 +107,7 @@ def _view(status: RunStatus) -> Group:
 
 def _lines(status: RunStatus) -> Iterator[str]:
     if status.phase:
-        yield f"Phase: {status.phase}"
+        yield f"Phase: {_phase(status)}"
     if status.waiting:
         yield f"Waiting for {status.waiting}"
     for name, counts, specialist in _rows(status):
@@ -137,7 +145,10 @@ def say_started(run_id: str, brief: Brief) -> None:
     caps = [f"${budget.cost_usd:g}"] if budget.cost_usd else []
     caps += [f"{budget.tokens:,} tokens"] if budget.tokens else []
     how = f"{', '.join(map(str, brief.models))}, capped at {' and '.join(caps)}" if brief.cast else "no language model"
-    say(f"Run {run_id}: {brief.depth} depth, {how}.")
+    what = f"{brief.depth} depth" if brief.recipe.view == "general" else brief.recipe.name
+    say(f"Run {run_id}: {what}, {how}.")
+    if brief.registration:
+        say(f"Registered, with SHA-256 {brief.registration.sha256}.")
 
 
 def say_outcome(status: RunStatus) -> None:
@@ -158,5 +169,16 @@ def print_report(markdown: str) -> None:
 def print_status(status: RunStatus) -> None:
     print(f"Run {status.id}: {status.question}")
     Console().print(_view(status))
+    if status.trust and status.trust.claims:
+        print(trust_line(status.trust))
+        for entry in status.trust.most_attacked:
+            print(f"  {entry.verdict}: {shorten(entry.text, 160)} ({'; '.join(entry.reasons)})")
+    for title, results in (("Claims", status.findings), ("Critics", status.critics), ("Judge", status.scores)):
+        if said := [
+            f"{name} {value}".replace("_", " ")
+            for name, value in (results or {}).items()
+            if value != 0 or title == "Judge"
+        ]:
+            print(f"{title}: {', '.join(said)}")
     for line in filter(None, (status.reason, f"Report: {status.report_path}" if status.report_path else "")):
         print(line)

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from dateutil import parser as dates
 
-from nightdesk.domain.source import Block, BlockKind, Snapshot
+from nightdesk.domain.source import Block, BlockKind, Genre, Snapshot
 from nightdesk.domain.words import clean
 from nightdesk.errors import Unreadable
 
@@ -30,6 +30,8 @@ class Builder:
     def __init__(self, extractor: str) -> None:
         self.title = ""
         self.published: date | None = None
+        self.genre: Genre = ""
+        self.original = ""
         self._standing = ""
         self._extractor = extractor
         self._parts: list[str] = []
@@ -94,4 +96,5 @@ class Builder:
         if not any(character.isalnum() for character in text):
             raise Unreadable(if_empty)
         title = clean(self.title)[:200]
-        return Snapshot(text, tuple(self._blocks), self._extractor, title, self.published, self._standing)
+        about = (self.published, self._standing, self.genre, clean(self.original))
+        return Snapshot(text, tuple(self._blocks), self._extractor, title, *about)

@@ -12,7 +12,7 @@ from nightdesk.files import decode, tidy
 Format = Literal["text", "markdown", "rst", "html", "pdf", "docx"]
 
 # Raise this when a reader's output changes, and stored files are read again.
-VERSION = 1
+VERSION = 2
 
 BY_SUFFIX: dict[str, Format] = {
     ".txt": "text",

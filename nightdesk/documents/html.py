@@ -4,16 +4,27 @@ import re
 import warnings
 from datetime import date
 from typing import Any
+from urllib.parse import urlsplit
 
 from lxml import etree
 from lxml import html as lxml_html
 
 from nightdesk.documents.builder import Builder
+from nightdesk.domain.source import Genre
 
 _HIDDEN = (
     "//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')][not(self::body or self::html)]"
     " | //sup[contains(@class, 'reference')] | //*[contains(@class, 'mw-editsection')]"
     " | //a[contains(@class, 'headerlink')]"
+)
+_GENRES: dict[Genre, re.Pattern[str]] = {
+    "journal": re.compile(r"""name=["']?citation_(?:journal|conference)_title"""),
+    "forum": re.compile(r"""(?:"@type": ?"|schema\.org/)(?:DiscussionForumPosting|QAPage)|content=["']Discourse """),
+    "news": re.compile(r"""(?:"@type": ?\[?"|schema\.org/)\w{0,12}NewsArticle"""),
+    "blog": re.compile(r"""(?:"@type": ?\[?"|schema\.org/)BlogPosting"""),
+}
+_NAMES_ORIGINAL = re.compile(
+    r"""<(?:link|meta)\b[^<>]{0,600}(?:rel|name)=["']?(?:canonical|syndication-source|original-source)[^<>]{0,600}>"""
 )
 _BLOCKS = ("p", "list", "table", "head", "quote", "div")
 
@@ -48,6 +59,17 @@ def read(text: str, builder: Builder, url: str | None = None) -> None:
         builder.title = page.title or ""
         builder.published = date.fromisoformat(page.date) if page.date else None
         _walk(page.body, builder)
+        builder.genre = next((genre for genre, sign in _GENRES.items() if sign.search(text)), "")
+        builder.original = _original(text, url)
+
+
+def _original(text: str, url: str | None) -> str:
+    """A syndicated page names the first printing as its canonical address."""
+    for tag in _NAMES_ORIGINAL.findall(text):
+        address = re.search(r"""(?:href|content)=["']?(https?://([\w.-]+)[^\s"'<>\[\]]*)""", tag)
+        if address and address[2].lower() != urlsplit(url or "").hostname:
+            return address[1]
+    return ""
 
 
 def _text(node: Any) -> str:

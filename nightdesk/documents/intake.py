@@ -94,7 +94,7 @@ def _source(path: Path, snapshot: About) -> Source:
         retrieved_at=datetime.now(UTC),
         published_at=snapshot.published,
         standing=snapshot.standing,
-        origin=path.as_uri(),
+        publisher=path.as_uri(),
         private=True,
     )
 

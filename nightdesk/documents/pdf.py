@@ -10,8 +10,8 @@ from nightdesk.documents.builder import Builder
 from nightdesk.documents.lines import ends_sentence, pieces
 from nightdesk.errors import Unreadable
 
-_PDFIUM = threading.Lock()  # PDFium is not thread-safe
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+PDFIUM = threading.Lock()  # PDFium is not thread-safe
+LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _PLACEHOLDER_TITLE = re.compile(r"untitled|^microsoft word|\.(docx?|pdf|tex|dvi|indd)$", re.IGNORECASE)
 
 
@@ -20,10 +20,10 @@ def _page_lines(document: pypdfium2.PdfDocument, index: int) -> list[str]:
         text = document[index].get_textpage().get_text_range(errors="ignore")
     except pypdfium2.PdfiumError:
         return []  # one broken page doesn't cost the others
-    return [line for line in re.split(r"\r?\n", text.translate(_LIGATURES)) if line.strip()]
+    return [line for line in re.split(r"\r?\n", text.translate(LIGATURES)) if line.strip()]
 
 
-def _without_margins(pages: list[list[str]]) -> list[list[str]]:
+def without_margins(pages: list[list[str]]) -> list[list[str]]:
     """Drop page numbers, and the running heads and feet that most pages share."""
 
     def shape(line: str) -> str:
@@ -38,7 +38,7 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
 
 
 def read(data: bytes, builder: Builder) -> None:
-    with _PDFIUM:
+    with PDFIUM:
         try:
             document = pypdfium2.PdfDocument(data)
         except pypdfium2.PdfiumError as error:
@@ -54,7 +54,7 @@ def read(data: bytes, builder: Builder) -> None:
             document.close()
     builder.title = "" if _PLACEHOLDER_TITLE.search(title) else title
     unfinished = False
-    for number, lines in enumerate(_without_margins(pages), 1):
+    for number, lines in enumerate(without_margins(pages), 1):
         for n, (kind, text, _) in enumerate(pieces(lines)):
             if n == 0 and unfinished and kind == "paragraph":
                 builder.add("rest", text, page=number)

@@ -1,6 +1,7 @@
 """The brief: what was asked, with every setting that is not secret. Frozen when the run starts."""
 
 import hashlib
+import re
 from datetime import date
 from typing import Literal
 from urllib.parse import urlsplit
@@ -8,7 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.recipe import Depth, Recipe, Role
+from nightdesk.domain.recipe import Critic, Depth, Recipe, Role
+from nightdesk.domain.registration import Registration
 
 Provider = Literal["anthropic", "openai", "google", "server"]
 
@@ -27,6 +29,13 @@ class Model(Frozen):
 
     def __str__(self) -> str:
         return self.name if self.provider == "server" else f"{self.provider}:{self.name}"
+
+    @property
+    def family(self) -> str:
+        """On a server, the letters that its name begins with: "qwen" for "Qwen/Qwen3-32B"."""
+        return (
+            re.split(r"[^a-z]", self.name.lower().rpartition("/")[2])[0] if self.provider == "server" else self.provider
+        )
 
 
 class Casting(Frozen):
@@ -88,9 +97,15 @@ class Brief(Frozen):
     allow_private_hosts: bool = False
     user_agent: str
     budget: Budget = Budget()
-    cast: dict[str, Casting] = Field(default_factory=dict, description="By role. Empty: extractive.")
+    cast: dict[str, Casting] = Field(default_factory=dict, description="By role.")
     ranker: str
     checker: str
+    adversary: bool = True
+    critics: tuple[Critic, ...] = ()
+    critics_focus: str = ""
+    discard: bool = Field(False, description="Whether the judge's gate is on.")
+    strict: bool = Field(False, description="Whether a failed bias audit discards the report.")
+    registration: Registration | None = None
     recipe: Recipe
     roles: dict[str, Role]
     timeouts: Timeouts = Timeouts()
@@ -99,6 +114,11 @@ class Brief(Frozen):
     @property
     def models(self) -> list[Model]:
         return list(dict.fromkeys(model for casting in self.cast.values() for model in casting.models))
+
+    @property
+    def is_written(self) -> bool:
+        """By a language model, as opposed to extracted."""
+        return "writer" in self.cast
 
     @property
     def sha256(self) -> str:

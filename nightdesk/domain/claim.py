@@ -1,16 +1,19 @@
 """Claims, their evidence, and the checks on them."""
 
-import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.figures import figures, names
-from nightdesk.domain.words import coverage, overlap
+from nightdesk.domain.qualifiers import differ
+from nightdesk.domain.recipe import Critic
+from nightdesk.domain.words import coverage, overlap, stems
 
 Support = Literal["supported", "partial", "contradicted", "unsupported"]
-Outcome = Literal["passed", "failed", "not_run"]
-_NEGATION = re.compile(r"\b(?:no|not|never|without|cannot|neither)\b|n['’]t\b", re.IGNORECASE)
+Outcome = Literal["passed", "warned", "failed", "not_run"]
+# grounding: a claim or a sentence against its quote. source and counter: the adversary's. The rest: a critic's.
+CheckKind = Literal["grounding", "source", "counter"] | Critic
 
 
 class Proposal(Frozen):
@@ -28,7 +31,10 @@ class Evidence(Frozen):
     start: int
     end: int
     quote: str
-    stance: Literal["supports"] = "supports"
+    stance: Literal["supports", "contradicts"] = "supports"
+
+    def overlaps(self, other: "Evidence") -> bool:
+        return self.source_id == other.source_id and self.start < other.end and other.start < self.end
 
 
 class Claim(Frozen):
@@ -39,43 +45,53 @@ class Claim(Frozen):
     text: str
     evidence: tuple[Evidence, ...]
     support: Support
-    method: Literal["quote", "paraphrase"]
+    method: Literal["quote", "paraphrase", "asserted"]  # asserted: a sentence of someone's manuscript
     relevance: float = 0.0
     caveat: bool = False
 
 
 class Check(Frozen):
     id: str
-    subject: str  # a claim's id, or a draft and the place of a sentence in it
+    kind: CheckKind = "grounding"
+    subject: str  # a claim's id, a draft's, or a draft's and the place of a sentence in it
     outcome: Outcome
     by: str
-    text: str
+    text: str = ""
+    topic: str = ""  # which bias, flaw or score it is about; for a manuscript's claim, what was found
     reason: str = ""
     quote: str = ""
     score: float | None = None
+    evidence: tuple[Evidence, ...] = ()  # found by the check, beside the claim's own
+    at: datetime | None = None
 
 
 def repeats(first: Claim, second: Claim) -> bool:
-    """Claims that differ in a figure, a name or a negation are never the same claim."""
-    if first.method == second.method == "quote" and any(
-        a.source_id == b.source_id and a.start < b.end and b.start < a.end
-        for a in first.evidence
-        for b in second.evidence
-    ):
+    """Claims that differ in a figure, a date, a subject, a negation or a qualifier are never the same claim."""
+    if first.method == second.method == "quote" and any(a.overlaps(b) for a in first.evidence for b in second.evidence):
         return True
     a, b = first.text, second.text
     return (
         overlap(a, b) >= 0.75
+        # One word in place of another may be the subject, or the direction of an effect.
+        and (stems(a) <= stems(b) or stems(b) <= stems(a))
         and figures(a) == figures(b)
-        and bool(_NEGATION.search(a)) == bool(_NEGATION.search(b))
+        and not differ(a, b)
         and all(coverage(name, other) == 1 for one, other in ((a, b), (b, a)) for name in names(one))
     )
 
 
+def merged(claims: Iterable[Claim]) -> list[list[Claim]]:
+    """The supported claims, most relevant first, each followed by those that repeat it."""
+    groups: list[list[Claim]] = []
+    for claim in sorted(claims, key=lambda claim: (-claim.relevance, claim.id)):
+        if claim.support == "supported" and claim.method != "asserted":
+            if group := next((group for group in groups if repeats(claim, group[0])), None):
+                group.append(claim)
+            else:
+                groups.append([claim])
+    return groups
+
+
 def findings(claims: Iterable[Claim]) -> list[Claim]:
     """The supported claims, most relevant first, each said once."""
-    kept: list[Claim] = []
-    for claim in sorted(claims, key=lambda claim: (-claim.relevance, claim.id)):
-        if claim.support == "supported" and not any(repeats(claim, other) for other in kept):
-            kept.append(claim)
-    return kept
+    return [group[0] for group in merged(claims)]

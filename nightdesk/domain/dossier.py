@@ -1,10 +1,13 @@
 """Claims together with the sources that they quote."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Claim, Evidence
+from nightdesk.domain.injection import before_orders
+from nightdesk.domain.origins import Rating
 from nightdesk.domain.source import Block, Snapshot, Source, context_of
 
 
@@ -12,6 +15,8 @@ from nightdesk.domain.source import Block, Snapshot, Source, context_of
 class Dossier:
     claims: list[Claim]  # most relevant first
     sources: dict[str, tuple[Source, Snapshot]]
+    appraisals: dict[str, Appraisal] = field(default_factory=dict)  # by claim
+    ratings: dict[str, Rating] = field(default_factory=dict)  # by source
 
     @cached_property
     def by_id(self) -> dict[str, Claim]:
@@ -34,4 +39,5 @@ class Dossier:
         """Up to `reach` characters of the quote's paragraph, before it and after it."""
         text, block = self.sources[evidence.source_id][1].text, self.block(evidence)
         before = text[max(block.start, evidence.start - reach) : evidence.start]
-        return before, text[evidence.end : min(block.end, evidence.end + reach)]
+        after = before_orders(text[evidence.end : block.end])
+        return before, after[:reach]

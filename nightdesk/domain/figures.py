@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
-from nightdesk.domain.words import STOPWORDS, UNSPACED, addresses, stems
+from nightdesk.domain.words import STOPWORDS, UNSPACED, addresses, plain, stems
 
 _SMALL = "zero one two three four five six seven eight nine ten".split()
 _TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
@@ -130,10 +130,6 @@ def names(text: str, is_word: Callable[[str], bool] = lambda _: True) -> list[st
     return found
 
 
-def _plain(text: str) -> str:
-    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
-
-
 def invention(text: str, evidence: str, labels: str = "") -> str | None:
     """Say what `text` holds that `evidence` does not.
 
@@ -144,13 +140,13 @@ def invention(text: str, evidence: str, labels: str = "") -> str | None:
     # Without a path it may be a name, such as Socket.IO.
     if host := next((h for h in _HOST.findall(text) if h.lower() not in f"{evidence} {labels}".lower()), None):
         return f"gives an address ({host}) that is not in its evidence"
-    quotable = f" {_plain(evidence)} \n {_plain(labels)} "
+    quotable = f" {plain(evidence)} \n {plain(labels)} "
     for match in _QUOTATION.finditer(text):
         quotation = next(filter(None, match.groups()))
         gap = "" if re.search(f"[{UNSPACED}]", quotation) else " "  # whole words: "safe" is not in "unsafe"
-        if f"{gap}{_plain(quotation)}{gap}" not in quotable:
+        if f"{gap}{plain(quotation)}{gap}" not in quotable:
             return f"quotes “{quotation}”, which is not in its evidence"
-    unlabelled = _LABEL.sub(lambda label: "" if f" {_plain(label[0])} " in quotable else label[0], text)
+    unlabelled = _LABEL.sub(lambda label: "" if f" {plain(label[0])} " in quotable else label[0], text)
     if extra := figures(unlabelled) - figures(evidence, every=True):
         return f"gives a figure ({''.join(min(extra))}) that is not in its evidence"
     return None
@@ -158,11 +154,11 @@ def invention(text: str, evidence: str, labels: str = "") -> str | None:
 
 def names_another_version(text: str, question: str) -> bool:
     """Whether the question is about "Python 4.0" and `text` only about "Python 3.0"."""
-    said = {_plain(label) for label in _LABEL.findall(text)}
+    said = {plain(label) for label in _LABEL.findall(text)}
     return any(
         any(label.split()[0] == asked.split()[0] for label in said)
         and not any(f"{s} ".startswith(f"{asked} ") for s in said)
-        for asked in map(_plain, _LABEL.findall(question))
+        for asked in map(plain, _LABEL.findall(question))
     )
 
 

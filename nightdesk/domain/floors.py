@@ -23,6 +23,10 @@ def lacking(have: Counts, floor: Counts) -> str:
     )
 
 
+def floor_of(assignment: Assignment, brief: Brief) -> Counts:
+    return Counts() if assignment.fills else brief.recipe.floors[brief.depth]
+
+
 @dataclass(frozen=True)
 class Standing:
     """Where one specialist stands, over its first task and its respawns."""
@@ -66,8 +70,8 @@ class Progress:
     def _standing(self, name: str, assignment: Assignment, documents: Counts) -> Standing:
         tasks = [state for state in self.tasks if state.task.specialist == name]
         rounds = [r for r in self.rounds if r.specialist == name]
-        own, floor = self.count([name]), self.brief.recipe.floors[self.brief.depth]
-        counted = documents if assignment.private else own
+        own, floor = self.count([name]), floor_of(assignment, self.brief)
+        counted = documents if assignment.private and not assignment.fills else own
         exhausted = bool(rounds) and rounds[-1].exhausted
         over_budget = rounds[-1].over_budget if rounds else ""
         cause = tasks[-1].error or over_budget or next((r.fault for r in reversed(rounds) if r.fault), "")
@@ -89,5 +93,5 @@ class Progress:
         if not me.assignment.private or len(me.tasks) > 1:
             return not lacking(me.counted, me.floor)
         # Its own share of the run's floors, so that what it reads doesn't depend on its siblings' speed.
-        sharing = sum(standing.assignment.private for standing in everyone)
+        sharing = sum(standing.assignment.private and not standing.assignment.fills for standing in everyone)
         return not lacking(me.own, Counts(**{name: -(-value // sharing) for name, value in me.floor}))

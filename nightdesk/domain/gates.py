@@ -1,23 +1,55 @@
 """Gates: pure functions from the ledger to pass (None), add tasks, or stop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from statistics import fmean
+from typing import Any
 
-from nightdesk.domain.floors import Progress, lacking
-from nightdesk.domain.plan import Query, Task
-from nightdesk.domain.recipe import GateName, Step
+from nightdesk.domain.brief import Brief
+from nightdesk.domain.claim import Check
+from nightdesk.domain.critiques import Critiques, to_fix
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.floors import Progress, Standing, lacking
+from nightdesk.domain.gaps import Gap, gaps
+from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.plan import Assignment, Query, Task
+from nightdesk.domain.recipe import Critic, GateName, Kind, Step
+from nightdesk.domain.report import Report
 from nightdesk.domain.run import Status
+
+_BATCH = 8  # claims in a task
+_CAN_FAIL: tuple[Kind, ...] = ("research", "attack", "verify", "critique")  # the report then says what is missing
 
 
 @dataclass(frozen=True)
 class Facts:
     progress: Progress
     queries: list[Query]
-    failing_sentences: int  # in the latest draft
+    checks: list[Check]
+    draft: Report | Manuscript | None  # the latest
+    today: date
+    appraise: Callable[[], Dossier]
+
+    @cached_property
+    def dossier(self) -> Dossier:
+        return self.appraise()
+
+    @property
+    def brief(self) -> Brief:
+        return self.progress.brief
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [state.task for state in self.progress.tasks]
 
     @property
     def next_version(self) -> int:
-        return 1 + max(state.task.version for state in self.progress.tasks)
+        return 1 + max(task.version for task in self.tasks)
+
+    def task(self, step: Step, kind: Kind, name: str, **fields: Any) -> Task:
+        return Task(id=name, step=step.id, kind=kind, version=self.next_version, **fields)
 
 
 @dataclass(frozen=True)
@@ -47,7 +79,7 @@ def floors(facts: Facts, step: Step) -> Add | None:
             }
         )
         for standing in facts.progress.standings()
-        if standing.can_go_on and len(standing.tasks) <= facts.progress.brief.recipe.respawns
+        if standing.can_go_on and len(standing.tasks) <= facts.brief.recipe.respawns
     ]
     return Add(respawned) if respawned else None
 
@@ -68,40 +100,149 @@ def evidence(facts: Facts, step: Step) -> Stop | None:
     return Stop("no_evidence", f"Nothing relevant was found.{note} Searched {where} for: {shown}")
 
 
-def revision(facts: Facts, step: Step) -> Add | None:
-    """Send failed sentences back to the writer, a bounded number of times."""
-    done = sum(state.task.kind == "revise" for state in facts.progress.tasks)
-    if not facts.failing_sentences or done >= facts.progress.brief.recipe.revisions:
+def _fill_ins(gap: Gap, standings: list[Standing]) -> Iterator[Assignment]:
+    """One where the gap can be filled and searching has worked: on the web, in the documents, or both."""
+    for private, wanted in ((False, gap.on_web), (True, gap.in_documents)):
+        mine = [standing for standing in standings if standing.assignment.private == private]
+        if wanted and mine and not any(standing.cause for standing in mine):
+            first = mine[0].assignment
+            questions = (gap.question,) if gap.question else first.questions
+            yield Assignment(role=first.role, questions=questions, private=private, fills=gap.kind, hints=gap.hints)
+
+
+def completeness(facts: Facts, step: Step) -> Add | None:
+    """Once: a fill-in task for each of the worst gaps, and a search for each registered falsifier."""
+    if any(task.id.startswith(("fill-", "falsifier.")) for task in facts.tasks):
         return None
-    version = facts.next_version
-    revise = Task(id=f"revise.{done + 1}", step=step.id, kind="revise", version=version)
-    check = Task(id=f"{step.id}.{done + 2}", step=step.id, kind="check", version=version, depends_on=(revise.id,))
-    return Add([revise, check])
+    brief, standings = facts.brief, facts.progress.standings()
+    found = gaps(brief, [standing.assignment for standing in standings], facts.dossier, facts.today)
+    wanted = list(dict.fromkeys(assignment for gap in found for assignment in _fill_ins(gap, standings)))
+    wanted = wanted[: brief.recipe.fill_ins + sum(assignment.fills == "dimension" for assignment in wanted)]
+    tasks = [
+        facts.task(step, "research", f"fill-{n}", assignment=assignment, specialist=f"fill-{n}")
+        for n, assignment in enumerate(wanted, 1)
+    ]
+    hypotheses = brief.registration.hypotheses if brief.registration else {}
+    tasks += [facts.task(step, "attack", name, targets=(name,), thorough=True) for name in hypotheses]
+    return Add(tasks) if tasks else None
+
+
+def statements(facts: Facts, step: Step) -> Add | None:
+    """Share out a manuscript's claims."""
+    assert isinstance(facts.draft, Manuscript)
+    if any(task.kind == "verify" for task in facts.tasks):
+        return None
+    places = [place for place, statement in facts.draft.statements() if statement.is_claim]
+    tasks = [facts.task(step, "verify", f"verify.{n}", targets=part) for n, part in enumerate(_batches(places), 1)]
+    return Add(tasks) if tasks else None
+
+
+def _batches(names: list[str]) -> list[tuple[str, ...]]:
+    return [tuple(names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
+
+
+def revision(facts: Facts, step: Step) -> Add | None:
+    """Send back the sentences that failed a check or a critic, a bounded number of times."""
+    assert facts.draft
+    done = sum(task.kind == "revise" for task in facts.tasks)
+    if not facts.brief.is_written or done >= facts.brief.recipe.revisions or not to_fix(facts.draft.id, facts.checks):
+        return None
+    revise = facts.task(step, "revise", f"revise.{done + 1}")
+    return Add([revise, facts.task(step, "check", f"{step.id}.{done + 2}", depends_on=(revise.id,))])
+
+
+def escalation(facts: Facts, step: Step) -> Add | None:
+    """A doubtful claim in the answer or the recommendation gets a task of its own."""
+    assert isinstance(facts.draft, Report)
+    if not facts.brief.adversary:
+        return None
+    done = [task.targets[0] for task in facts.tasks if task.thorough and task.step == step.id]
+    tags = {name: facts.dossier.appraisals[name].tag for name in facts.draft.decisive if name not in done}
+    doubtful = [name for tag in ("Contested", "Speculative") for name in tags if tags[name] == tag]
+    tasks = [
+        facts.task(step, "attack", f"escalate.{n}", targets=(name,), thorough=True)
+        for n, name in enumerate(doubtful[: facts.brief.recipe.escalations - len(done)], len(done) + 1)
+    ]
+    return Add(tasks) if tasks else None
+
+
+def adversary(facts: Facts, step: Step) -> Add | None:
+    """Attack whatever the draft cites that the adversary has not got to."""
+    assert isinstance(facts.draft, Report)
+    if not facts.brief.adversary:
+        return None
+    earlier = [task for task in facts.tasks if task.kind == "attack"]
+    taken = {name for task in earlier for name in task.targets}
+    left = [n for n in facts.draft.cited if n not in taken and facts.dossier.appraisals[n].verdict == "pending"]
+    numbered = enumerate(_batches(left), 1 + sum(not task.thorough for task in earlier))
+    return Add([facts.task(step, "attack", f"attack.{n}", targets=part) for n, part in numbered]) if left else None
+
+
+def _readings(facts: Facts, step: Step, wanted: list[Critic]) -> Add | None:
+    """A critic reads the first draft that reaches it, and reads again only after failing one."""
+    assert facts.draft
+    critiques, tasks = Critiques(facts.checks), []
+    for critic in wanted:
+        read = [task.targets[0] for task in facts.tasks if task.critic == critic]
+        if not read or (critiques.has_failed(critic) and facts.draft.id not in read):
+            tasks.append(
+                facts.task(step, "critique", f"{critic}.{len(read) + 1}", critic=critic, targets=(facts.draft.id,))
+            )
+    return Add(tasks) if tasks else None
+
+
+def critics(facts: Facts, step: Step) -> Add | None:
+    """The red team, the ensemble and the bias audit, side by side."""
+    return _readings(facts, step, [critic for critic in facts.brief.critics if critic != "judge"])
+
+
+def judge(facts: Facts, step: Step) -> Add | Stop | None:
+    """Score the last draft, and keep or discard it."""
+    brief, critiques = facts.brief, Critiques(facts.checks)
+    if scoring := _readings(facts, step, [critic for critic in brief.critics if critic == "judge"]):
+        return scoring
+    grounds = [f"it failed the bias audit on {check.topic}" for check in critiques.failed_biases if brief.strict]
+    if brief.discard and isinstance(facts.draft, Report):
+        mean = fmean([facts.dossier.appraisals[name].probability or 0 for name in facts.draft.cited] or [0])
+        grounds += critiques.grounds_to_discard(brief.recipe.rules, mean)
+    reason = f"The report was discarded: {'; '.join(grounds)}. The notes hold the evidence and the critiques."
+    return Stop("discarded", reason) if grounds else None
 
 
 GATES: dict[GateName, Callable[[Facts, Step], Add | Stop | None]] = {
     "floors": floors,
     "evidence": evidence,
+    "completeness": completeness,
+    "statements": statements,
     "revision": revision,
+    "escalation": escalation,
+    "adversary": adversary,
+    "critics": critics,
+    "judge": judge,
 }
 
 
 def next_move(facts: Facts) -> Add | Launch | Stop:
-    """Walk the recipe. A step is behind us once its tasks have ended and its gates pass."""
+    """Walk the recipe. A step is behind us once its tasks have ended and its gates pass.
+
+    Once a later step has built on it, it stays behind us, whatever is found afterwards.
+    """
     states = facts.progress.tasks
     for state in states:
-        if state.status == "failed" and state.task.kind != "research":
+        if state.status == "failed" and state.task.kind not in _CAN_FAIL:
             return Stop("failed", f"The {state.task.kind} step failed: {state.error}")
     ended = {state.task.id for state in states if state.status != "pending"}
     passed: set[str] = set()
     ready: list[Task] = []
-    for step in facts.progress.brief.recipe.steps:
+    for step in facts.brief.recipe.steps:
         if not passed.issuperset(step.depends_on):
             continue
         if pending := [s.task for s in states if s.task.step == step.id and s.status == "pending"]:
             ready += [task for task in pending if ended.issuperset(task.depends_on)]
             continue
-        for name in step.gates:
+        later = {other.id for other in facts.brief.recipe.steps if step.id in other.depends_on}
+        built_on = any(task.step in later and task.id in ended for task in facts.tasks)
+        for name in () if built_on else step.gates:
             if decision := GATES[name](facts, step):
                 return decision
         passed.add(step.id)

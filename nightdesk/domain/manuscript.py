@@ -5,6 +5,11 @@ from typing import Literal
 
 from nightdesk.domain.base import Frozen
 
+# What checking a statement can find.
+Finding = Literal[
+    "supported", "echoed", "partial", "contradicted", "unsupported", "broken", "paywalled", "uncited", "unchecked"
+]
+
 
 class Citation(Frozen):
     label: str  # as the reader sees it: "[3]", a link's text, a DOI

@@ -6,11 +6,13 @@ from typing import Literal
 from pydantic import Field
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.recipe import Kind, Recipe
+from nightdesk.domain.recipe import Critic, Kind, Recipe
 from nightdesk.domain.words import overlap
 
 Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
+CHECKER = "checker"  # the role that gives second opinions
+ADVERSARY = "adversary"  # the role, and the specialist of its queries
 
 
 class Assignment(Frozen):
@@ -18,6 +20,8 @@ class Assignment(Frozen):
     questions: tuple[str, ...]
     out_of_scope: str = ""
     private: bool = False
+    fills: str = ""  # the kind of gap that it is a fill-in for; it then has no floors
+    hints: tuple[str, ...] = ()  # words to add to its searches
 
 
 class Task(Frozen):
@@ -29,6 +33,9 @@ class Task(Frozen):
     assignment: Assignment | None = None
     specialist: str = ""  # a respawned task keeps this, and with it all that was found
     lacks: str = ""
+    targets: tuple[str, ...] = ()  # the claims to attack, the statements to verify, or the draft to criticise
+    thorough: bool = False  # an attack that also searches for its targets, in three phrasings
+    critic: Critic | None = None
 
 
 class TaskState(Frozen):
@@ -77,8 +84,9 @@ class Round(Frozen):
 
 
 def first_tasks(recipe: Recipe) -> list[Task]:
-    """One task for each step. The plan step adds the research tasks."""
-    return [Task(id=step.id, step=step.id, kind=step.kind) for step in recipe.steps if step.kind != "research"]
+    """One task for each step. The plan adds those of research, and gates those that verify or criticise."""
+    single = (step for step in recipe.steps if step.kind not in ("research", "verify", "critique"))
+    return [Task(id=step.id, step=step.id, kind=step.kind) for step in single]
 
 
 def without_repeats(assignments: Iterable[Assignment]) -> list[Assignment]:

@@ -1,15 +1,21 @@
 """Recipes and roles: the data that says how a kind of research goes."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from nightdesk.domain.base import Frozen
 
 Depth = Literal["quick", "standard", "deep"]
 Tier = Literal["fast", "standard", "strong"]
-Kind = Literal["plan", "research", "analyse", "write", "revise", "check", "publish"]
-GateName = Literal["floors", "evidence", "revision"]
+Kind = Literal["plan", "research", "attack", "analyse", "write", "revise", "check", "verify", "critique", "publish"]
+GateName = Literal[
+    "floors", "completeness", "evidence", "statements", "revision", "adversary", "escalation", "critics", "judge"
+]
+Critic = Literal["red_team", "skeptic", "regulator", "practitioner", "bias", "judge"]
+Tag = Literal["Verified", "Likely", "Speculative", "Contested", "Unknown"]
+View = Literal["general", "annotated", "critique"]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 # A step of the first kind reads what a step of the second kind stored.
 NEEDS: dict[Kind, Kind] = {
@@ -19,6 +25,19 @@ NEEDS: dict[Kind, Kind] = {
     "check": "write",
     "publish": "check",
 }
+# The steps that each view is made from, and the gates that each kind of step can have.
+_STEPS: dict[View, tuple[Kind, ...]] = {
+    "general": ("plan", *NEEDS),
+    "annotated": ("verify", "publish"),
+    "critique": ("critique", "publish"),
+}
+_GATES: dict[Kind, tuple[GateName, ...]] = {
+    "research": ("floors", "completeness", "evidence"),
+    "check": ("revision", "adversary", "escalation", "critics", "judge"),
+    "verify": ("statements",),
+    "critique": ("critics", "judge"),
+}
+_PROBABILITIES: dict[Tag, float] = {"Verified": 0.95, "Likely": 0.75, "Speculative": 0.45, "Contested": 0.5}
 
 
 class Counts(Frozen):
@@ -42,6 +61,18 @@ class Role(Frozen):
     platforms: tuple[str, ...] = Field((), description="Floors that only a platform's connector can count.")
 
 
+class Rules(Frozen):
+    """The numbers of the method."""
+
+    probabilities: Annotated[dict[Tag, Probability], AfterValidator(_PROBABILITIES.__or__)] = _PROBABILITIES
+    weakening: Probability = Field(0.3, description="What a weakened claim loses of its probability.")
+    volatile_months: PositiveInt = Field(12, description="Beyond this age, a source weakens a volatile claim.")
+    stale_months: PositiveInt = Field(18, description="Beyond this age, data that can change is a gap.")
+    origins: NonNegativeInt = Field(3, description="Fewer independent origins than this are a gap, on the web.")
+    actionability: float = Field(6, ge=0, le=10, description="The least that the judge's gate lets through.")
+    shaky_probability: Probability = Field(0.6, description="Under this mean, the gate asks for one point more.")
+
+
 class Step(Frozen):
     id: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
     kind: Kind
@@ -57,9 +88,15 @@ class Recipe(Frozen):
     rounds: PositiveInt = 3
     respawns: NonNegativeInt = 3
     revisions: NonNegativeInt = 3
+    fill_ins: NonNegativeInt = 3
+    escalations: NonNegativeInt = 3
+    attacks: NonNegativeInt = 3
+    critics: dict[Depth, tuple[Critic, ...]] = Field(default_factory=dict)
+    discard: bool = False
+    rules: Rules = Rules()
     floors: dict[Depth, Counts]
     steps: tuple[Step, ...]
-    view: Literal["general"] = "general"
+    view: View = "general"
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
@@ -72,13 +109,18 @@ class Recipe(Frozen):
             if unknown := [name for name in step.depends_on if name not in behind]:
                 raise ValueError(f"step {step.id} depends on {unknown[0]}, which is not an earlier step")
             behind[step.id] = {step.kind}.union(*(behind[name] for name in step.depends_on))
-            if step.kind in NEEDS and NEEDS[step.kind] not in behind[step.id]:
+            if stray := [gate for gate in step.gates if gate not in _GATES.get(step.kind, ())]:
+                raise ValueError(f"step {step.id} is of a kind that cannot have the {stray[0]} gate")
+            if self.view == "general" and step.kind in NEEDS and NEEDS[step.kind] not in behind[step.id]:
                 raise ValueError(f"step {step.id} must depend on a step of kind {NEEDS[step.kind]}")
-        if sorted(step.kind for step in self.steps) != sorted(["plan", *NEEDS]):
-            raise ValueError(f"a recipe needs one step of each kind: plan, {', '.join(NEEDS)}")
-        if "evidence" not in self.step_of("research").gates:
+        if sorted(step.kind for step in self.steps) != sorted(_STEPS[self.view]):
+            raise ValueError(f"a recipe needs one step of each kind: {', '.join(_STEPS[self.view])}")
+        if self.view == "general" and "evidence" not in self.step_of("research").gates:
             raise ValueError("the research step needs the evidence gate, or a report could rest on nothing")
         return self
+
+    def has_gate(self, gate: GateName) -> bool:
+        return any(gate in step.gates for step in self.steps)
 
     def step_of(self, kind: Kind) -> Step:
         return next(step for step in self.steps if step.kind == kind)

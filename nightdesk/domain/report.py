@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
+from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Claim
+from nightdesk.domain.origins import Rating
 
 # finding: entailed by its evidence. analysis: our reasoning from cited premises. quote: the evidence itself.
 # label: a heading or an open question. method: written by code.
@@ -59,19 +63,45 @@ class Placed(NamedTuple):
     sentence: Sentence
     subject: tuple[str, ...] = ()  # for a cell: the labels of its row and column
 
+    @property
+    def text(self) -> str:
+        return f"{', '.join(self.subject)}: {self.sentence.text}" if self.subject else self.sentence.text
+
 
 Edit = Callable[[Placed], list[Sentence]]
+REVIEWED_ID = "reviewed.report"  # another run's, copied for the critics
 PUBLISHED_ID = "published.report"  # drafts have the ids of the tasks that wrote them
 BLANK = Sentence(kind="method", text="")
 
 
 class Report(Frozen):
     id: str
-    answer: tuple[Paragraph, ...]
-    sections: tuple[Section, ...]
+    answer: tuple[Paragraph, ...] = ()
+    sections: tuple[Section, ...] = ()
     open_questions: tuple[Sentence, ...] = ()
     shortfalls: tuple[str, ...] = ()
     method: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    # Fixed on publishing, so that a later change to the rules changes no finished report.
+    appraisals: dict[str, Appraisal] = Field(default_factory=dict)
+    ratings: dict[str, Rating] = Field(default_factory=dict)
+
+    @property
+    def cited(self) -> list[str]:
+        """The ids of its claims, the answer's first."""
+        return list(dict.fromkeys(name for placed in self.sentences() for name in placed.sentence.claims))
+
+    @property
+    def decisive(self) -> list[str]:
+        """The ids of the answer's claims, and of the premises of the last section, which is where a report advises."""
+        last = f"s{len(self.sections) - 1}."
+        found = (
+            placed.sentence
+            for placed in self.sentences()
+            if placed.place.startswith("answer")
+            or (placed.place.startswith(last) and placed.sentence.kind == "analysis")
+        )
+        return list(dict.fromkeys(name for sentence in found for name in sentence.claims))
 
     def sentences(self) -> Iterator[Placed]:
         found: list[Placed] = []

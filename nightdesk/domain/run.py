@@ -6,7 +6,7 @@ from typing import Literal
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
 
-Status = Literal["running", "paused", "done", "partial", "failed", "no_evidence", "cancelled"]
+Status = Literal["running", "paused", "done", "partial", "failed", "no_evidence", "discarded", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("running", "paused")
 PUBLISHED: tuple[Status, ...] = ("done", "partial")
 

@@ -1,6 +1,7 @@
 """Sources: immutable snapshots of text, and where each was read."""
 
 import hashlib
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +10,14 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from nightdesk.domain.base import Frozen, digest
+from nightdesk.domain.injection import before_orders
 from nightdesk.domain.words import Span, sentences
 
 # "rest" is the part of a paragraph that runs on to the next page.
 BlockKind = Literal["heading", "paragraph", "rest", "item", "row", "field", "code", "note"]
+Genre = Literal["", "journal", "news", "blog", "forum"]
 PASSAGE_CHARS = 800
+_LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
 
 
 class Block(NamedTuple):
@@ -37,6 +41,8 @@ class Snapshot:
     title: str = ""
     published: date | None = None
     standing: str = ""  # what the document says of itself: "Draft", "Superseded"
+    genre: Genre = ""  # from a page's metadata
+    original: str = ""  # the address on another site that a page names as its own source
 
     @cached_property
     def sha256(self) -> str:
@@ -45,7 +51,8 @@ class Snapshot:
     @cached_property
     def id(self) -> str:
         """Covers the map too: the same words on other lines are another snapshot."""
-        return digest(self.sha256, self.blocks, self.extractor, self.title, self.published, self.standing)
+        about = (self.title, self.published, self.standing, self.genre, self.original)
+        return digest(self.sha256, self.blocks, self.extractor, *about)
 
     def index_at(self, offset: int) -> int:
         return max(0, bisect_right(self.blocks, offset, key=lambda block: block.start) - 1)
@@ -68,7 +75,8 @@ class Snapshot:
                 spans.append((block.start, block.end))
                 in_list = block.kind == "paragraph" and self.text[block.end - 1] == ":"
         for start, end in spans:
-            yield from self._cut(start, end)
+            if length := len(before_orders(self.text[start:end])):
+                yield from self._cut(start, start + length)
 
     def _cut(self, start: int, end: int) -> Iterator[Span]:
         if end - start <= PASSAGE_CHARS:
@@ -96,8 +104,12 @@ class Source(Frozen):
     retrieved_at: datetime
     published_at: date | None = None
     standing: str = ""
-    origin: str
+    publisher: str
     private: bool
+
+
+def has_lapsed(source: Source) -> bool:
+    return bool(_LAPSED.search(source.standing))
 
 
 class Excerpt(Frozen):

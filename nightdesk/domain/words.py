@@ -53,6 +53,11 @@ def clean(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
+def plain(text: str) -> str:
+    """Its words alone, in one case."""
+    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+
+
 def with_bigrams(text: str) -> str:
     """Spell runs of an unspaced script as overlapping pairs, which search like words."""
 
@@ -65,6 +70,11 @@ def with_bigrams(text: str) -> str:
 @lru_cache(maxsize=20_000)
 def stems(text: str) -> frozenset[str]:
     return frozenset(ANALYZER.analyze(with_bigrams(text)))
+
+
+def without_digits(text: str) -> str:
+    """Without its amounts. A name such as "S1" stays."""
+    return re.sub(r"(?<![\w.-])[$€£¥]?\d[\w.,%]*", "", text)
 
 
 def words(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Cross-encoders on ONNX Runtime: one copy of each, run one batch at a time."""
 
 import json
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ log = structlog.get_logger()
 Pair = tuple[str, str]
 _BATCH_TOKENS = 1024
 _REMEMBERED = 20_000
+_NEVER = -4.0  # log-odds
 
 
 class CrossEncoder:
@@ -87,13 +89,22 @@ class LocalModels:
         """Whether `word` is common enough to be one token of the model's vocabulary."""
         return any(map(self._get(name).has_token, (word, word.removesuffix("s"))))
 
-    def entailment(self, name: str, pairs: Sequence[Pair]) -> list[float]:
-        """For each (premise, hypothesis), the probability that it follows."""
+    def inferences(self, name: str, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+        """For each (premise, hypothesis), the log-odds that it follows, and that its opposite does."""
         if not pairs:
             return []
         model = self._get(name)
         if "entailment" not in model.labels:
             raise SetupError(f"The checker {name} has no label called entailment.")
         logits = np.array(model.logits(pairs))
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return [float(p) for p in odds[:, model.labels["entailment"]] / odds.sum(axis=1)]
+
+        def odds(label: str) -> list[float]:
+            if (n := model.labels.get(label)) is None:  # a model of two labels never finds a contradiction
+                return [_NEVER] * len(pairs)
+            return list(map(float, logits[:, n] - np.logaddexp.reduce(np.delete(logits, n, axis=1), axis=1)))
+
+        return list(zip(odds("entailment"), odds("contradiction"), strict=True))
+
+    def entailment(self, name: str, pairs: Sequence[Pair]) -> list[float]:
+        """For each (premise, hypothesis), the probability that it follows."""
+        return [1 / (1 + math.exp(-odds)) for odds, _ in self.inferences(name, pairs)]

@@ -16,6 +16,15 @@ parallel: 5     # tasks at once
 rounds: 3       # of searching and reading, in one task
 respawns: 3     # further tasks for a specialist that is below a floor
 revisions: 3    # times that failed sentences go back to the writer
+attacks: 3      # new claims that the adversary takes on after each round; it takes on all that a draft cites
+fill_ins: 3     # tasks for gaps in the evidence, besides those for registered dimensions
+escalations: 3  # tasks for doubtful claims in the answer or the recommendation
+discard: false  # whether the judge's gate can discard a report
+
+critics:
+  quick: [red_team, bias, judge]
+  standard: [red_team, bias, judge]
+  deep: [red_team, skeptic, regulator, practitioner, bias, judge]
 
 # For each specialist on the web; for the whole run over documents.
 floors:
@@ -25,10 +34,10 @@ floors:
 
 steps:
   - {id: plan, kind: plan}
-  - {id: research, kind: research, depends_on: [plan], gates: [floors, evidence]}
+  - {id: research, kind: research, depends_on: [plan], gates: [floors, evidence, completeness]}
   - {id: analyse, kind: analyse, depends_on: [research]}
   - {id: write, kind: write, depends_on: [analyse]}
-  - {id: check, kind: check, depends_on: [write], gates: [revision]}
+  - {id: check, kind: check, depends_on: [write], gates: [revision, escalation, adversary, critics, judge]}
   - {id: publish, kind: publish, depends_on: [check]}
 
 view: general

@@ -3,59 +3,89 @@
 from collections import Counter
 from typing import Any
 
+from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Check, Claim
+from nightdesk.domain.critiques import Critiques
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Query, Round
-from nightdesk.domain.report import PUBLISHED_ID, Report
+from nightdesk.domain.report import Report
 from nightdesk.domain.run import PUBLISHED
 from nightdesk.domain.source import Source
-from nightdesk.reports.markdown import render
+from nightdesk.domain.trust import trust
+from nightdesk.reports import annotated, critique, markdown
+from nightdesk.reports.scrutiny import shown
 from nightdesk.store.record import Record
 
 FORMAT_VERSION = 1
 
 
 def _published(record: Record) -> Report | None:
-    return record.all(Report, [PUBLISHED_ID])[0] if record.run().status in PUBLISHED else None
-
-
-def _cited(report: Report | None) -> set[str]:
-    return {name for placed in report.sentences() for name in placed.sentence.claims} if report else set()
+    return record.published() if record.run().status in PUBLISHED else None
 
 
 def as_markdown(record: Record) -> str | None:
-    report = _published(record)
-    return render(report, record.brief, record.dossier(record.all(Claim, _cited(report)))) if report else None
+    if not (report := _published(record)):
+        return None
+    brief, checks = record.brief, record.all(Check)
+    if brief.recipe.view == "critique":
+        return critique.render(report, brief, Critiques(checks))
+    if brief.recipe.view == "annotated":
+        return annotated.render(report, record.all(Manuscript)[0], record.appraised(), checks)
+    return markdown.render(report, brief, record.appraised(), checks)
 
 
-def _sources(record: Record, rounds: list[Round]) -> list[dict[str, Any]]:
+def _sources(record: Record, rounds: list[Round], dossier: Dossier) -> list[dict[str, Any]]:
     """Every page that was fetched, and of the user's documents those that were read."""
-    read = {name for entry in rounds for name in entry.read}
+    read = {name for entry in rounds for name in entry.read} | dossier.sources.keys()
+    sources = record.sources(source.id for source in record.all(Source) if source.id in read or not source.private)
+    ratings = rate(sources, record.brief.question)
+    # The ratings that tags were counted from stand, and the other sources join their origins.
+    counted = {ratings[name].origin: rating.origin for name, rating in dossier.ratings.items()}
     exported = []
-    for source in record.all(Source):
-        if source.id in read or not source.private:
-            snapshot = record.snapshots.load(source.snapshot)
-            content = {"text": snapshot.text, "sha256": snapshot.sha256, "extractor": snapshot.extractor}
-            exported.append(source.model_dump(mode="json") | content | {"tier": None, "read": source.id in read})
+    for name, (source, snapshot) in sources.items():
+        origin = counted.get(ratings[name].origin, ratings[name].origin)
+        rating = dossier.ratings.get(name) or ratings[name].model_copy(update={"origin": origin})
+        content = {"text": snapshot.text, "sha256": snapshot.sha256, "extractor": snapshot.extractor}
+        exported.append(source.model_dump(mode="json") | content | rating.model_dump() | {"read": name in read})
     return exported
 
 
-def _claims(record: Record, cited: set[str]) -> list[dict[str, Any]]:
-    claims = record.all(Claim)
-    dossier = record.dossier(claims)
+def _provenance(appraisal: Appraisal, dossier: Dossier) -> dict[str, Any]:
+    origins = [
+        {"origin": origin, "urls": [dossier.sources[name][0].url for name in ids]}
+        for origin, ids in appraisal.origins.items()
+    ]
+    return appraisal.model_dump(mode="json", exclude={"claim", "support", "against"}) | {"origins": origins}
+
+
+def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dict[str, Any]]:
+    """Claims that repeat each other are one entry. One that failed its grounding was never a finding."""
+    repeats = {name for appraisal in dossier.appraisals.values() for name in appraisal.merged}
+    manuscript = next(iter(record.all(Manuscript)), None)
+    statements = dict(manuscript.statements()) if manuscript else {}
+    found = annotated.findings(manuscript, record.all(Check), dossier) if manuscript else {}
+    printed = set(found or shown(report, dossier)) if report else set()
     exported = []
-    for claim in claims:
-        entry = claim.model_dump(mode="json")
-        for evidence, shown in zip(claim.evidence, entry["evidence"], strict=True):
+    for claim in (claim for claim in record.all(Claim) if claim.id not in repeats):
+        entry: dict[str, Any] = claim.model_dump(mode="json") | dict.fromkeys(("entity", "field", "value"))
+        appraisal = dossier.appraisals.get(claim.id)
+        entry |= _provenance(appraisal, dossier) if appraisal else {"tag": "Unknown", "verdict": "unverifiable"}
+        entry["evidence"] = []
+        for evidence in (*appraisal.support, *appraisal.against) if appraisal else claim.evidence:
             block = dossier.block(evidence)
-            shown |= {"page": block.page, "line": block.line, "heading": block.heading}
-        unset = dict.fromkeys(("entity", "field", "value", "tag"))
-        exported.append(entry | unset | {"verdict": "pending", "in_report": claim.id in cited})
+            place = {"page": block.page, "line": block.line, "heading": block.heading}
+            entry["evidence"].append(evidence.model_dump() | place | {"own": evidence in claim.evidence})
+        if claim.id in found:
+            entry |= {"finding": found[claim.id], "citations": [c.model_dump() for c in statements[claim.id].citations]}
+        exported.append(entry | {"in_report": claim.id in printed})
     return exported
 
 
 def as_json(record: Record) -> dict[str, Any]:
     run, report, rounds, tasks = record.run(), _published(record), record.all(Round), record.tasks()
-    events = record.events()
+    events, dossier, registration = record.events(), record.appraised(), run.brief.registration
     counts = Counter(event.kind for event in events)
     return {
         "format_version": FORMAT_VERSION,
@@ -68,11 +98,13 @@ def as_json(record: Record) -> dict[str, Any]:
             "tasks": [s.task.model_dump(mode="json") | {"status": s.status, "error": s.error} for s in tasks],
         },
         "report": as_markdown(record),
-        "report_tree": report and report.model_dump(mode="json"),
+        "report_tree": report and report.model_dump(mode="json", exclude={"appraisals", "ratings"}),
+        "registration": registration and registration.model_dump() | {"sha256": registration.sha256},
+        "trust": trust(dossier).model_dump(mode="json"),
         "queries": [query.model_dump(mode="json") for query in record.all(Query)],
-        "sources": _sources(record, rounds),
+        "sources": _sources(record, rounds, dossier),
         "inaccessible": [{"url": url, "cause": cause} for r in rounds for url, cause in r.inaccessible.items()],
-        "claims": _claims(record, _cited(report)),
+        "claims": _claims(record, dossier, report),
         "checks": [check.model_dump(mode="json") for check in record.all(Check)],
         "calls": [
             {"key": a.key, "model": a.service, "state": a.state, "estimated": a.estimated, **a.spend.model_dump()}

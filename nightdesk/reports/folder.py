@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nightdesk.domain.claim import Check, Claim
+from nightdesk.domain.critiques import CRITIC_NAMES
 from nightdesk.domain.floors import UNITS
 from nightdesk.domain.plan import Query, Round
 from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run
 from nightdesk.files import write_whole
+from nightdesk.reports.critique import WORDS
 from nightdesk.reports.export import as_markdown
 from nightdesk.reports.markup import inert, link
+from nightdesk.reports.page import mark_of
 from nightdesk.store.record import Record
 
 REPORT = "report.md"
@@ -43,9 +46,14 @@ def _listed(title: str, lines: list[str]) -> Iterator[str]:
         yield from (f"- {line}" for line in dict.fromkeys(lines))
 
 
+def _search(query: Query) -> str:
+    return _text(f"{query.text} ({query.connector}, {query.purpose}): {query.error or f'{query.hits} results'}")
+
+
 def _notes(record: Record, run: Run) -> Iterator[str]:
     claims, queries, standings = record.all(Claim), record.all(Query), record.progress().standings()
-    dossier = record.dossier(claims)
+    dossier, checks = record.appraised(), record.all(Check)
+    appraisals = {name: a for a in dossier.appraisals.values() for name in (a.claim, *a.merged)}
     yield f"# Notes: {_text(run.brief.question)}\n"
     yield f"Status: {run.status}. {_text(run.reason)}\n"
     yield "Working notes. Unlike the report, they include text that failed its checks."
@@ -56,13 +64,22 @@ def _notes(record: Record, run: Run) -> Iterator[str]:
             if claim.specialist == standing.specialist and claim.support == "supported":
                 evidence, source = claim.evidence[0], dossier.source(claim.evidence[0])
                 statement = "" if claim.method == "quote" else f"{_text(claim.text)} "
-                found.append(f"{statement}“{_text(evidence.quote)}” — {link(source.title, source.url)}")
+                mark = mark_of(appraisals[claim.id]) if claim.id in appraisals else ""
+                found.append(f"{statement}“{_text(evidence.quote)}” — {link(source.title, source.url)} {mark}")
         yield from _listed("### Findings", found)
-        mine = [query for query in queries if query.specialist == standing.specialist]
-        searches = [f"{q.text} ({q.connector}, {q.purpose}): {q.error or f'{q.hits} results'}" for q in mine]
-        yield from _listed("### Searches", list(map(_text, searches)))
-    failed = [f"“{check.text}” {check.reason}." for check in record.all(Check) if check.outcome != "passed"]
+        yield from _listed("### Searches", [_search(q) for q in queries if q.specialist == standing.specialist])
+    specialists = {standing.specialist for standing in standings}
+    yield from _listed("## The adversary's searches", [_search(q) for q in queries if q.specialist not in specialists])
+    failed = [f"“{c.text}” {c.reason}." for c in checks if c.kind == "grounding" and c.outcome != "passed"]
     yield from _listed("## Failed or unchecked text", list(map(_text, failed)))
+    critiques = [
+        f"{CRITIC_NAMES[c.kind]} ({c.by}) on {c.subject}, {c.topic or 'overall'}, "
+        f"{WORDS[c.outcome]}: {c.text} {c.reason}"
+        for c in checks
+        if c.kind in CRITIC_NAMES and c.reason
+    ]
+    yield from _listed("## Critiques", list(map(_text, critiques)))
+    yield from _listed("## Failed tasks", [_text(f"{s.task.id}: {s.error}") for s in record.tasks() if s.error])
     closed = [f"{url}: {cause}" for entry in record.all(Round) for url, cause in entry.inaccessible.items()]
     yield from _listed("## Could not be read", list(map(_text, [*run.brief.unreadable, *closed])))
     yield from _listed("## Events", [_text(f"{e.kind} at {e.key}: {e.text}") for e in record.events()])

@@ -1,6 +1,7 @@
 """Text from users, sources and models, made inert for Markdown."""
 
 import re
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from nightdesk.domain.words import addresses, without_addresses
@@ -39,3 +40,28 @@ def inert(text: str, *, keep_addresses: bool = False) -> str:
 
 def link(text: str, url: str) -> str:
     return f"[{inert(text)}]({quote(url, safe=''':/?#@!$&*+,;=%~''')})"
+
+
+def fenced(code: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
+    return f"{fence}\n{code}\n{fence}"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    """Of lines that are Markdown already."""
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of cells that are Markdown already."""
+    head, *body = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (header, *rows))
+    return "\n".join([head, "|" + "---|" * len(header), *body])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def shortfalls(noun: str, lines: Sequence[str]) -> list[str]:
+    """What stands at the top of anything that is partial."""
+    return [f"**This {noun} is partial.**", bullets(map(inert, lines))] if lines else []

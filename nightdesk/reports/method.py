@@ -6,15 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check
 from nightdesk.domain.floors import Standing, lacking
-from nightdesk.domain.plan import Query
+from nightdesk.domain.plan import ADVERSARY, Query
 from nightdesk.domain.report import Report
+from nightdesk.reports.markup import counted
 from nightdesk.store.record import Record
 
 _MOST_NAMED = 10
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def _who(standing: Standing, brief: Brief) -> str:
@@ -54,6 +51,7 @@ def losses(drafts: Sequence[Report], published: Report) -> Iterator[str]:
 
 def _coverage(record: Record) -> Iterator[str]:
     brief, progress, queries = record.brief, record.progress(), record.all(Query)
+    queries = [query for query in queries if query.specialist != ADVERSARY]
     standings = progress.standings()
     places = [counted(brief.documents, "document")] if brief.documents else []
     if answered := sorted({query.connector for query in queries if not query.error} & brief.connectors.keys()):
@@ -64,6 +62,8 @@ def _coverage(record: Record) -> Iterator[str]:
         f"{counted(sum(not query.error for query in queries), 'search')} of {' and '.join(places)}, "
         f"read {counted(total.sources, 'relevant source')} and kept {counted(total.quotes, 'quote')}."
     )
+    if fills := [standing.assignment.fills for standing in standings if standing.assignment.fills]:
+        yield f"{counted(len(fills), 'fill-in task')} among them went after gaps: {', '.join(dict.fromkeys(fills))}."
     exhausted = {
         "The documents" if s.assignment.private else _who(s, brief): lacking(s.counted, s.floor)
         for s in standings
@@ -86,20 +86,20 @@ def _coverage(record: Record) -> Iterator[str]:
 
 def _checking(record: Record, checks: Collection[Check]) -> Iterator[str]:
     brief = record.brief
-    if not brief.cast:
-        yield "Passages were chosen for relevance. They are quoted, not checked for truth or against each other."
+    if not brief.is_written:
+        yield "Passages were chosen for relevance. Each is quoted, which shows that it was said, not that it is true."
         return
     outcomes = Counter(check.outcome for check in checks)
     yield (
         f"Models: {', '.join(map(str, brief.models))}. Code located each claim's passage, and a separate local model "
         "tested whether it entails the claim and each finding. Analysis was checked for new figures, names and "
-        "quotations, but not for its logic."
+        "quotations; its logic is the critics' concern."
     )
     if outcomes["failed"]:
         yield f"Sentences that still failed after revision, and were replaced or removed: {outcomes['failed']}."
     if outcomes["not_run"]:
         unchecked = counted(outcomes["not_run"], "finding")
-        yield f"The checker reads only English, so {unchecked} gave way to passages that are quoted, not checked."
+        yield f"The checker could not rule on {unchecked}, which gave way to passages that are quoted, not checked."
     if fallbacks := sum(event.kind == "extractive_fallback" for event in record.events()):
         yield f"In {counted(fallbacks, 'step')} the model gave nothing usable, and the extractive method stood in."
 

@@ -3,8 +3,13 @@
 from datetime import datetime
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.recipe import Counts
+from nightdesk.domain.claim import Check, Outcome
+from nightdesk.domain.critiques import Critiques
+from nightdesk.domain.manuscript import Finding, Manuscript
+from nightdesk.domain.recipe import Counts, Critic
 from nightdesk.domain.run import UNFINISHED, Run, Status, Usage
+from nightdesk.domain.trust import Trust, trust
+from nightdesk.reports.annotated import findings, tally
 from nightdesk.store.record import Record
 
 
@@ -32,13 +37,32 @@ class RunStatus(RunSummary):
     report_path: str | None = None
     folder: str = ""
     phase: str
+    tasks: tuple[int, int]  # of this phase: ended, and in all
     waiting: str
     specialists: tuple[SpecialistStatus, ...]
     usage: Usage
+    # These take reading the evidence, so the live view goes without them.
+    trust: Trust | None = None
+    findings: dict[Finding, int] | None = None  # of a fact-check
+    critics: dict[Critic, Outcome] | None = None
+    scores: dict[str, float] | None = None  # the judge's
 
 
 def summary(run: Run) -> RunSummary:
     return RunSummary(question=run.brief.question, **run.model_dump(exclude={"brief"}))
+
+
+def with_verdicts(status: RunStatus, record: Record) -> RunStatus:
+    dossier, checks, brief = record.appraised(), record.all(Check), record.brief
+    manuscripts = record.all(Manuscript) if brief.recipe.view == "annotated" else []
+    critiques = Critiques(checks)
+    verdicts = {
+        "trust": trust(dossier),
+        "findings": next((tally(findings(manuscript, checks, dossier)) for manuscript in manuscripts), None),
+        "critics": {critic: critiques.outcome(critic) for critic in brief.critics},
+        "scores": critiques.scores,
+    }
+    return status.model_copy(update=verdicts)
 
 
 def status_of(record: Record, run: Run) -> RunStatus:
@@ -47,6 +71,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
     steps = [step.id for step in run.brief.recipe.steps]
     pending = [state for state in progress.tasks if state.status == "pending" and live]
     pending.sort(key=lambda state: steps.index(state.task.step))
+    alike = [state for state in progress.tasks if pending and state.task.kind == pending[0].task.kind]
     specialists = [
         SpecialistStatus(
             name=standing.specialist,
@@ -63,6 +88,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
     return RunStatus(
         **dict(summary(run)),
         phase=pending[0].task.kind if pending else "",
+        tasks=(sum(state.status != "pending" for state in alike), len(alike)),
         waiting=next((state.waiting for state in pending if state.waiting), ""),
         specialists=tuple(specialists),
         usage=record.calls.usage(),

@@ -1,16 +1,20 @@
 """What a worker has for all runs, and what a step has for one."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from nightdesk.analysts.analyst import Analyst
-from nightdesk.analysts.asking import Asker
+from nightdesk.analysts.asking import RESEARCH_SHARE, Asker
 from nightdesk.analysts.extractive import Extractive
 from nightdesk.analysts.generative import Generative
-from nightdesk.checks.grounding import Checker
+from nightdesk.analysts.reviewing import Reviewer
+from nightdesk.checks.grounding import Grounding
+from nightdesk.checks.support import Checker
 from nightdesk.domain.brief import Model
 from nightdesk.domain.messages import Position
-from nightdesk.domain.plan import Assignment, Task
+from nightdesk.domain.plan import CHECKER, Assignment, Task
+from nightdesk.domain.source import Snapshot, Source
 from nightdesk.gateway import Gateway
 from nightdesk.models.local import LocalModels
 from nightdesk.models.providers import find_key
@@ -18,6 +22,7 @@ from nightdesk.settings import Settings
 from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.transport import Guard
 from nightdesk.sources.web import Web
+from nightdesk.store.index import Index, stored_index
 from nightdesk.store.ledger import Ledger
 
 
@@ -42,6 +47,7 @@ class Job:
         self.at = at
         self.record = desk.ledger.record(at.run)
         self.brief = self.record.brief
+        self._sources: dict[str, Source] = {}
 
     @cached_property
     def task(self) -> Task:
@@ -53,17 +59,70 @@ class Job:
         return self.task.assignment
 
     @property
+    def _asker(self) -> Asker:
+        return Asker(self.record, Gateway(self.record), self.desk.key)
+
+    @property
     def analyst(self) -> Analyst:
-        if not self.brief.cast:
-            return Extractive(self.brief)
-        return Generative(self.record, Asker(self.record, Gateway(self.record), self.desk.key))
+        return Generative(self.record, self._asker) if self.brief.is_written else Extractive(self.brief)
+
+    @property
+    def _share(self) -> float:
+        """Of the budget. What comes before the writing leaves some for it."""
+        return RESEARCH_SHARE if self.at.round else 1.0
+
+    @property
+    def has_time(self) -> bool:
+        return self.record.work_seconds() <= self._share * self.brief.budget.seconds
+
+    @property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(self.record, self._asker, self._share)
 
     @property
     def web(self) -> Web:
         return Web(self.record, Gateway(self.record), self.desk.pacing, self.desk.guard)
 
-    @property
+    @cached_property
     def checker(self) -> Checker:
-        name = self.brief.checker
-        models = self.desk.models
-        return Checker(name, partial(models.entailment, name), partial(models.is_word, name), self.brief.question)
+        name, models = self.brief.checker, self.desk.models
+        return Checker(
+            name,
+            partial(models.inferences, name),
+            partial(models.relevance, self.brief.ranker),
+            partial(models.is_word, name),
+            self.reviewer.second_opinion if CHECKER in self.brief.cast else None,
+        )
+
+    def grounding(self, author: str) -> Grounding:
+        """For the words of the role `author`, whose own model never gives the second opinion on them."""
+        cast, checker = self.brief.cast, self.checker
+        if CHECKER in cast and author in cast and cast[CHECKER].models[0] in cast[author].models:
+            checker = replace(checker, second_opinion=None)
+        return Grounding(checker, self.brief.question)
+
+    def sources(self, ids: Iterable[str]) -> dict[str, tuple[Source, Snapshot]]:
+        """As `Record.sources`, for a step that asks again and again."""
+        wanted = set(ids)
+        if new := wanted - self._sources.keys():
+            self._sources |= {source.id: source for source in self.record.all(Source, new)}
+        return {name: (self._sources[name], self.record.snapshots.get(self._sources[name].snapshot)) for name in wanted}
+
+    @cached_property
+    def documents(self) -> list[Source]:
+        return [source for source in self.record.all(Source) if source.private] if self.brief.documents else []
+
+    def document_index(self) -> Index:
+        record, doing = self.record, next(s.doing for s in self.record.tasks() if s.task.id == self.task.id)
+
+        def progress(done: int) -> None:
+            record.update_task(self.task.id, doing=f"indexing {done} of {len(self.documents)} documents")
+
+        index = stored_index(self.desk.settings.home / "indexes", self.documents, record.snapshots.load, progress)
+        record.update_task(self.task.id, doing=doing)
+        return index
+
+    def indexes(self, pages: Iterable[str]) -> list[Index]:
+        """Of these pages, and of the run's documents."""
+        fetched = [Index().fill(sources.values())] if (sources := self.record.sources(pages)) else []
+        return [*fetched, *([self.document_index()] if self.documents else [])]

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from nightdesk.checks.drafts import checks_by_place
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.claim import Check
 from nightdesk.domain.gates import Add, Facts, Stop, next_move
+from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.messages import Finished, Ready
 from nightdesk.domain.plan import Query, Task, without_repeats
 from nightdesk.domain.report import Report
@@ -28,10 +28,10 @@ def plan(job: Job) -> None:
 
 
 def _facts(job: Job) -> Facts:
-    drafts = job.record.all(Report)
-    checks = checks_by_place(drafts[-1], job.record.all(Check)).values() if drafts else []
-    failing = sum(check.outcome == "failed" for check in checks)
-    return Facts(job.record.progress(), job.record.all(Query), failing)
+    record = job.record
+    draft = next(iter(record.all(Manuscript)), None) or next(reversed(record.all(Report)), None)
+    today = record.run().created_at.date()
+    return Facts(record.progress(), record.all(Query), record.all(Check), draft, today, record.appraised)
 
 
 def advance(job: Job, finished: Sequence[Finished]) -> list[Ready]:

@@ -15,7 +15,7 @@ from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.domain.figures import names_another_version
 from nightdesk.domain.plan import Lead
-from nightdesk.domain.source import Excerpt, Passage, context_of
+from nightdesk.domain.source import Excerpt, Passage, context_of, has_lapsed
 from nightdesk.domain.words import is_english
 from nightdesk.research.subjects import Loader, Relevance, devoted_sources
 from nightdesk.store.index import Hit, Index
@@ -78,7 +78,7 @@ class Ranker:
             if devoted := self._devoted[n]:
                 behind = min(devoted.get(source.id, 99), 1.5 if merits.is_headed(block, aspect) else 99)
                 merit += merits.of_cues(text, aspect) + max(-2.0, _DEVOTED - behind)
-            merit -= 2.0 * (merits.has_lapsed(source) and not aspect.wants_history)
+            merit -= 2.0 * (has_lapsed(source) and not aspect.wants_history)
             if not self.strict:  # a language model sees the heading and the standing, and may want the alternatives
                 merit = max(merit, merit / 3)
             if not merits.is_back_matter(block):

@@ -5,18 +5,18 @@ from functools import partial
 from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads
-from nightdesk.analysts.asking import RESEARCH_SHARE
 from nightdesk.analysts.extractive import pick
 from nightdesk.checks.claims import Drawing
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Claim, Proposal, repeats
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.floors import floor_of
 from nightdesk.domain.plan import DOCUMENTS, Lead, Query, Round
-from nightdesk.domain.source import Passage, Source
+from nightdesk.domain.source import Passage
 from nightdesk.research.desk import Job
 from nightdesk.research.ranking import Ranker, passage_key, relevant, spread
 from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds, query_row
-from nightdesk.store.index import Index, stored_index
+from nightdesk.store.index import Index
 from nightdesk.store.record import Row
 
 _PASSAGES_PER_ROUND = {"quick": 16, "standard": 24, "deep": 32}
@@ -42,18 +42,10 @@ def _web_steps(job: Job) -> tuple[Searched, Fetched]:
 
 def _index(job: Job, rounds: list[Round]) -> Index:
     """The run's documents, or else every page that this specialist has fetched."""
-    record = job.record
-    if not job.assignment.private:
-        pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources]
-        return Index().fill(record.sources(pages).values())
-    documents = [source for source in record.all(Source) if source.private]
-
-    def progress(done: int) -> None:
-        record.update_task(job.task.id, doing=f"indexing {done} of {len(documents)} documents")
-
-    index = stored_index(job.desk.settings.home / "indexes", documents, record.snapshots.load, progress)
-    record.update_task(job.task.id, doing="rank")
-    return index
+    if job.assignment.private:
+        return job.document_index()
+    pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources]
+    return Index().fill(job.record.sources(pages).values())
 
 
 def rank(job: Job) -> None:
@@ -65,10 +57,10 @@ def rank(job: Job) -> None:
             _index(job, rounds),
             job.record.sources,
             relevance,
-            job.checker.entailment,
+            partial(job.desk.models.entailment, job.brief.checker),
             questions,
             seen,
-            strict=not job.brief.cast,
+            strict=not job.brief.is_written,
         )
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
@@ -101,7 +93,7 @@ def draw(job: Job) -> None:
 
 
 def _over_budget(job: Job) -> str:
-    if job.record.work_seconds() > RESEARCH_SHARE * job.brief.budget.seconds:
+    if not job.has_time:
         return "the time budget ran out"
     mine = (e for e in job.record.events() if e.kind == "over_budget" and e.key.startswith(job.at.key("")))
     return next((event.text for event in mine), "")
@@ -110,7 +102,7 @@ def _over_budget(job: Job) -> str:
 def _advances(job: Job, claims: list[Claim], read: tuple[str, ...]) -> bool:
     """Whether a round brings a floor nearer. Once only sources lack, more of the same ones does not."""
     progress, name = job.record.progress(), job.task.specialist
-    own, floor = progress.count([name]), job.brief.recipe.floors[job.brief.depth]
+    own, floor = progress.count([name]), floor_of(job.assignment, job.brief)
     if own.words >= floor.words and own.quotes >= floor.quotes and own.sources < floor.sources:
         return bool(set(read) - {source for entry in own_rounds(job) for source in entry.read})
     known = [claim for claim in progress.claims if claim.specialist == name and claim.support == "supported"]
@@ -132,12 +124,17 @@ def ground(job: Job) -> bool:
         record, name = job.record, job.task.specialist
         ranked, (searched, fetched) = record.result(job.at.key("rank"), Ranked), _web_steps(job)
         sources = Dossier([], record.sources(passage.source_id for passage in ranked.passages))
-        drawing = Drawing(job.task, job.assignment.questions, ranked.passages, sources, job.checker)
-        grounded = [drawing.ground(p) for p in dict.fromkeys(record.result(job.at.key("draw"), Drawn).proposals)]
+        drawing = Drawing(
+            job.task, job.assignment.questions, ranked.passages, sources, job.grounding(job.assignment.role)
+        )
+        key, proposals = job.at.key("ground"), dict.fromkeys(record.result(job.at.key("draw"), Drawn).proposals)
+        grounded = [drawing.ground(f"{key}/{n}", proposal) for n, proposal in enumerate(proposals)]
         if grounded and all(claim.support != "supported" for claim, _ in grounded):
             # The passages are relevant, so a model that misreads them all must not pass for "nothing found".
-            record.log("extractive_fallback", job.at.key("ground"), "none of the model's claims held", once=True)
-            grounded += map(drawing.ground, pick(ranked.passages))
+            record.log("extractive_fallback", key, "none of the model's claims held", once=True)
+            grounded += [drawing.ground(key, proposal) for proposal in pick(ranked.passages)]
+        if registration := job.brief.registration:
+            grounded = [(claim, check) for claim, check in grounded if not registration.excludes(claim.text)]
         is_new = _advances(job, [claim for claim, _ in grounded if claim.support == "supported"], ranked.read)
         leads = record.result(job.at.key("choose"), Leads).searches
         entry = Round(

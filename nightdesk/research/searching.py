@@ -1,7 +1,7 @@
 """The first half of a specialist's round: choose searches, make them, and fetch what they find."""
 
 import contextvars
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from typing import TypeVar
@@ -9,16 +9,18 @@ from typing import TypeVar
 from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads, Notebook
+from nightdesk.analysts.aspects import Aspect
 from nightdesk.analysts.extractive import pairs
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.claim import findings
-from nightdesk.domain.floors import lacking
-from nightdesk.domain.plan import Lead, Query, Round
+from nightdesk.domain.floors import floor_of, lacking
+from nightdesk.domain.plan import Lead, Purpose, Query, Round
 from nightdesk.domain.source import Source
 from nightdesk.domain.words import stems
 from nightdesk.errors import Failed, Wait
 from nightdesk.research.desk import Job
 from nightdesk.sources.connector import Result
+from nightdesk.store.record import Row
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,6 +30,7 @@ _PAIRS_PER_ROUND = 2
 _MOST_SEARCHES = 10
 _MOST_LINKS = 4
 _PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
+_LEAST_PAGES = 3
 _NETWORK_FAULTS = ("offline", "transient", "throttled", "timeout")
 
 
@@ -43,15 +46,20 @@ class Fetched(Frozen):
     fault: str = ""
 
 
+class Found(Frozen):
+    answered: tuple[str, ...]  # the searches that worked
+    sources: tuple[str, ...]
+
+
 def own_rounds(job: Job) -> list[Round]:
     return [entry for entry in job.record.all(Round) if entry.specialist == job.task.specialist]
 
 
-def query_row(job: Job, lead: Lead, connector: str, hits: int, error: str = "") -> Query:
+def query_row(job: Job, lead: Lead, connector: str, hits: int, error: str = "", by: str = "") -> Query:
     return Query(
-        id=digest(job.at.key("search"), lead.text, lead.question, connector),
+        id=digest(job.at.key("search"), lead.text, lead.question, connector, by or job.task.specialist),
         task=job.task.id,
-        specialist=job.task.specialist,
+        specialist=by or job.task.specialist,
         text=lead.text,
         connector=connector,
         purpose=lead.purpose,
@@ -66,7 +74,7 @@ def count_pairs(searches: Sequence[Lead]) -> int:
 
 def _notebook(job: Job) -> Notebook:
     name, progress, rounds = job.task.specialist, job.record.progress(), own_rounds(job)
-    own, floor = progress.count([name]), job.brief.recipe.floors[job.brief.depth]
+    own, floor = progress.count([name]), floor_of(job.assignment, job.brief)
     tried = {url for entry in rounds for url in entry.tried}
     return Notebook(
         assignment=job.assignment,
@@ -79,11 +87,19 @@ def _notebook(job: Job) -> Notebook:
     )
 
 
+def _hinted(questions: Sequence[str], hints: Sequence[str], gap: str) -> tuple[Lead, ...]:
+    purpose: Purpose = "against" if gap == "one side" else "explore"
+    topics = enumerate(Aspect(question).topic for question in questions[:3])
+    return tuple(Lead(text=f"{topic} {hint}", question=n, purpose=purpose) for n, topic in topics for hint in hints)
+
+
 def choose(job: Job) -> None:
     """The analyst proposes. Code drops repeats and unoffered links, and adds the pairs that the floor needs."""
 
     def work() -> tuple[Leads, list[Query]]:
         notebook = _notebook(job)
+        if hints := job.assignment.hints:
+            return Leads(searches=_hinted(job.assignment.questions, hints, job.assignment.fills)), []
         leads = job.analyst.choose(job.at.key("choose"), notebook)
         seen = {stems(text) for text in notebook.searched}
         searches = []
@@ -100,7 +116,7 @@ def choose(job: Job) -> None:
     job.record.once(job.at.key("choose"), Leads, work)
 
 
-def _each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
+def each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
     """All get their turn before one that has to wait holds up the step."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         futures = [pool.submit(contextvars.copy_context().run, call, item) for item in items]
@@ -110,38 +126,52 @@ def _each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
     return [error if isinstance(error := future.exception(), Failed) else future.result() for future in futures]
 
 
-def _connectors(job: Job) -> list[str]:
+def _connectors(job: Job, specialist: str, wanted: Sequence[str] = ()) -> list[str]:
     """Route around a connector that failed every search of an earlier round, while another is left."""
-    wanted = job.brief.roles[job.assignment.role].connectors
     names = [name for name in job.brief.connectors if name in wanted] or list(job.brief.connectors)
-    mine = [query for query in job.record.all(Query) if query.specialist == job.task.specialist]
+    mine = [query for query in job.record.all(Query) if query.specialist == specialist and query.connector in names]
     down = {query.connector for query in mine} - {query.connector for query in mine if not query.error}
     return [name for name in names if name not in down] or names
 
 
+def _ask(job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str]) -> list[tuple[Query, list[str]]]:
+    """Each search through each connector, with the addresses that it gave."""
+    asked = [(n, lead, name) for n, lead in enumerate(leads) for name in names]
+    domains, web = job.brief.filters.include_domains, job.web
+
+    def ask(entry: tuple[int, Lead, str]) -> list[Result]:
+        n, lead, name = entry
+        site = f" site:{domains[n % len(domains)]}" if domains and name != "wikipedia" else ""
+        return web.search(f"{job.at.key(step)}/{n}.{name}", name, lead.text + site, alone=len(names) == 1)
+
+    return [
+        (query_row(job, lead, name, 0, str(got), by), [])
+        if isinstance(got, Failed)
+        else (query_row(job, lead, name, len(got), by=by), [url for r in got if (url := web.wanted(r.url))])
+        for (_, lead, name), got in zip(asked, each(ask, asked), strict=True)
+    ]
+
+
+def _fused(lists: Iterable[Sequence[str]]) -> list[str]:
+    """Reciprocal rank fusion."""
+    votes: dict[str, float] = {}
+    for urls in lists:
+        for rank, url in enumerate(urls):
+            votes[url] = votes.get(url, 0) + 1 / (rank + 3)
+    return sorted(votes, key=lambda url: -votes[url])
+
+
 def search(job: Job) -> None:
     def work() -> tuple[Searched, list[Query]]:
-        leads, names, web = job.record.result(job.at.key("choose"), Leads), _connectors(job), job.web
-        asked = [(n, lead, name) for n, lead in enumerate(leads.searches) for name in names]
-        domains = job.brief.filters.include_domains
-
-        def ask(entry: tuple[int, Lead, str]) -> list[Result]:
-            n, lead, name = entry
-            site = f" site:{domains[n % len(domains)]}" if domains and name != "wikipedia" else ""
-            return web.search(f"{job.at.key('search')}/{n}.{name}", name, lead.text + site, alone=len(names) == 1)
-
-        answers = list(zip(asked, _each(ask, asked), strict=True))
-        rows = [
-            query_row(job, lead, name, 0, str(got)) if isinstance(got, Failed) else query_row(job, lead, name, len(got))
-            for (_, lead, name), got in answers
-        ]
-        votes: dict[str, float] = {}
-        for _, got in answers:
-            for rank, result in enumerate([] if isinstance(got, Failed) else got):
-                if url := web.wanted(result.url):
-                    votes[url] = votes.get(url, 0) + 1 / (rank + 3)  # reciprocal rank fusion
-        tried = {url for entry in own_rounds(job) for url in entry.tried}
-        found = [url for url in sorted(votes, key=lambda url: -votes[url]) if url not in tried]
+        leads, name = job.record.result(job.at.key("choose"), Leads), job.task.specialist
+        connectors = _connectors(job, name, job.brief.roles[job.assignment.role].connectors)
+        answers = _ask(job, "search", name, leads.searches, connectors)
+        rows = [row for row, _ in answers]
+        # A fill-in that asks an old question again is after pages that nobody has read.
+        tried = {
+            url for entry in (job.record.all(Round) if job.assignment.hints else own_rounds(job)) for url in entry.tried
+        }
+        found = [url for url in _fused(urls for _, urls in answers) if url not in tried]
         searched = Searched(
             urls=tuple(dict.fromkeys([*leads.links, *found[: _PAGES_PER_ROUND[job.brief.depth]]])),
             fault=next((row.error for row in rows if row.error), ""),
@@ -152,10 +182,33 @@ def search(job: Job) -> None:
     job.record.once(job.at.key("search"), Searched, work)
 
 
+def look_up(job: Job, step: str, by: str, wanted: Mapping[str, Sequence[Lead]]) -> tuple[dict[str, Found], list[Row]]:
+    """Search and fetch in one go: for each name a few new pages, and the results that the run has fetched already."""
+    leads = list(dict.fromkeys(lead for group in wanted.values() for lead in group))
+    # Every connector, because a choice that depended on other tasks could change when the step is repeated.
+    answers = _ask(job, step, by, leads, list(job.brief.connectors))
+    tried = {url for entry in job.record.all(Round) for url in entry.tried}
+    chosen: dict[str, list[str]] = {}
+    for name, group in wanted.items():
+        texts = {lead.text for lead in group}
+        ranked = _fused(urls for row, urls in answers if row.text in texts)
+        fresh = [url for url in ranked if url not in tried][: max(_LEAST_PAGES, 2 * len(group))]
+        chosen[name] = [*fresh, *(url for url in ranked if url in tried)]
+    urls = list(dict.fromkeys(url for group in chosen.values() for url in group))
+    pages = dict(zip(urls, each(job.web.fetch, urls), strict=True))
+    found = {}
+    for name, group in wanted.items():
+        got = [pages[url] for url in chosen[name]]
+        cut_off = len(got) > 2 and all(isinstance(page, Failed) and page.code in _NETWORK_FAULTS for page in got)
+        answered = {row.text for row, _ in answers if not row.error and not cut_off} & {lead.text for lead in group}
+        found[name] = Found(answered=tuple(sorted(answered)), sources=tuple(p.id for p in got if isinstance(p, Source)))
+    return found, [*(row for row, _ in answers), *(page for page in pages.values() if isinstance(page, Source))]
+
+
 def fetch(job: Job) -> None:
     def work() -> tuple[Fetched, list[Source]]:
         urls = job.record.result(job.at.key("search"), Searched).urls
-        pages = dict(zip(urls, _each(job.web.fetch, urls), strict=True))
+        pages = dict(zip(urls, each(job.web.fetch, urls), strict=True))
         sources = [page for page in pages.values() if isinstance(page, Source)]
         failures = {url: page for url, page in pages.items() if isinstance(page, Failed)}
         # Some dead pages are ordinary. Getting none at all, for reasons that aren't the pages', is a fault.

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from nightdesk.analysts.aspects import Aspect
-from nightdesk.analysts.merits import has_lapsed
-from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.source import Snapshot, Source, has_lapsed
 from nightdesk.domain.words import keywords, stems
 from nightdesk.store.index import Index
 

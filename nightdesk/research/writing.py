@@ -1,16 +1,31 @@
 """From claims to a published report: analyse, write, check, revise, publish."""
 
+from dataclasses import replace
+
 from nightdesk.checks.drafts import check_draft, checks_by_place, cleared
 from nightdesk.domain.base import Nothing
-from nightdesk.domain.claim import Check, Claim, findings
+from nightdesk.domain.claim import Check
+from nightdesk.domain.critiques import to_fix
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.gaps import gaps
 from nightdesk.domain.report import PUBLISHED_ID, Outline, Report
 from nightdesk.reports.method import losses, method, shortfalls
+from nightdesk.reports.reviews import reviews, unchecked, unheard, unreviewed
 from nightdesk.research.desk import Job
+
+_REFUTED = 3.0  # logits of relevance
 
 
 def _dossier(job: Job) -> Dossier:
-    return job.record.dossier(findings(job.record.all(Claim)))
+    """A refuted claim is still there to be cited, with its mark, but no longer leads."""
+    dossier = job.record.appraised()
+    claims = [
+        claim.model_copy(update={"relevance": claim.relevance - _REFUTED})
+        if dossier.appraisals[claim.id].verdict == "refuted"
+        else claim
+        for claim in dossier.claims
+    ]
+    return replace(dossier, claims=sorted(claims, key=lambda claim: -claim.relevance))
 
 
 def analyse(job: Job) -> None:
@@ -34,7 +49,10 @@ def write(job: Job) -> None:
 
 def check(job: Job) -> None:
     def work() -> tuple[Nothing, list[Check]]:
-        return Nothing(), check_draft(job.record.all(Report)[-1], _dossier(job), job.checker)
+        draft, earlier, grounding = job.record.all(Report)[-1], job.record.all(Check), job.grounding("writer")
+        return Nothing(), check_draft(
+            job.at.key("check"), draft, _dossier(job), grounding, earlier, job.brief.registration
+        )
 
     job.record.once(job.at.key("check"), Nothing, work)
 
@@ -42,25 +60,38 @@ def check(job: Job) -> None:
 def revise(job: Job) -> None:
     def work() -> tuple[Nothing, list[Report]]:
         draft = job.record.all(Report)[-1]
-        checks = checks_by_place(draft, job.record.all(Check))
-        failures = {place: entry.reason for place, entry in checks.items() if entry.outcome == "failed"}
+        failures = to_fix(draft.id, job.record.all(Check))
         revised = job.analyst.revise(job.at.key("revise"), _dossier(job), draft, failures)
         return Nothing(), [revised.model_copy(update={"id": job.task.id})]
 
     job.record.once(job.at.key("revise"), Nothing, work)
 
 
+def _research_report(job: Job, dossier: Dossier) -> Report:
+    record, drafts = job.record, job.record.all(Report)
+    checks = checks_by_place(drafts[-1], record.all(Check))
+    report = cleared(drafts[-1], checks, dossier)
+    planned = [s.assignment for s in record.progress().standings()]
+    left = gaps(job.brief, planned, dossier, record.run().created_at.date())
+    notes = {
+        "shortfalls": (*shortfalls(record), *losses(drafts, report), *unreviewed(record, report, dossier)),
+        "method": (*method(record, checks.values()), *reviews(record)),
+        "gaps": tuple(dict.fromkeys(gap.said for gap in left if gap.kind not in ("question", "dimension"))),
+    }
+    return report.model_copy(update=notes)
+
+
 def publish(job: Job) -> None:
     record = job.record
 
     def work() -> tuple[Nothing, list[Report]]:
-        drafts = record.all(Report)
-        draft = drafts[-1]
-        checks = checks_by_place(draft, record.all(Check))
-        report = cleared(draft, checks, _dossier(job))
-        lacks = (*shortfalls(record), *losses(drafts, report))
-        notes = {"shortfalls": lacks, "method": tuple(method(record, checks.values()))}
-        return Nothing(), [report.model_copy(update=notes)]
+        if (view := job.brief.recipe.view) == "general":
+            report = _research_report(job, dossier := _dossier(job))
+        else:
+            dossier = record.appraised()
+            lacks = unchecked(record) if view == "annotated" else unheard(record)
+            report = Report(id=PUBLISHED_ID, shortfalls=tuple(lacks), method=tuple(reviews(record)))
+        return Nothing(), [report.model_copy(update={"appraisals": dossier.appraisals, "ratings": dossier.ratings})]
 
     record.once(job.at.key("publish"), Nothing, work)
     (report,) = record.all(Report, [PUBLISHED_ID])

@@ -8,6 +8,7 @@ from protego import Protego
 
 from nightdesk.documents.formats import BY_MEDIA_TYPE, Format, extract
 from nightdesk.domain.base import digest
+from nightdesk.domain.origins import publisher_of
 from nightdesk.domain.run import Spend
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
@@ -163,7 +164,7 @@ class Web:
             retrieved_at=datetime.now(UTC),
             published_at=snapshot.published,
             standing=snapshot.standing,
-            origin=host.removeprefix("www."),
+            publisher=publisher_of(url),
             private=False,
         )
 

@@ -9,11 +9,10 @@ import sqlalchemy as sa
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.plan import first_tasks
 from nightdesk.domain.run import Run
-from nightdesk.domain.source import Source
 from nightdesk.errors import InputError
 from nightdesk.store import schema
 from nightdesk.store.database import Database
-from nightdesk.store.record import Record, run_of
+from nightdesk.store.record import Record, Row, run_of
 from nightdesk.store.snapshots import Snapshots
 
 
@@ -26,12 +25,12 @@ class Ledger:
     def close(self) -> None:
         self.database.close()
 
-    def create(self, brief: Brief, documents: Sequence[Source] = ()) -> Record:
+    def create(self, brief: Brief, rows: Sequence[Row] = ()) -> Record:
         record = self.record(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
         row = {"id": record.id, "status": "running", "reason": "", "created_at": time.time()}
         with self.database.write() as connection:
             connection.execute(sa.insert(schema.runs).values(**row, brief=brief.model_dump(mode="json")))
-            record.insert(connection, [*first_tasks(brief.recipe), *documents])
+            record.insert(connection, [*first_tasks(brief.recipe), *rows])
         return record
 
     def record(self, run_id: str) -> Record:

@@ -8,13 +8,16 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from nightdesk.domain.appraisal import Appraiser
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.floors import Progress
+from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Query, Round, Task, TaskState
-from nightdesk.domain.report import Report
+from nightdesk.domain.report import PUBLISHED_ID, REVIEWED_ID, Report
 from nightdesk.domain.run import UNFINISHED, Run, Status, union_seconds
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
@@ -23,7 +26,7 @@ from nightdesk.store.calls import Calls
 from nightdesk.store.database import Database
 from nightdesk.store.snapshots import Snapshots
 
-Row = Task | Query | Round | Source | Claim | Check | Report
+Row = Task | Query | Round | Source | Claim | Check | Report | Manuscript
 R = TypeVar("R", bound=Row)
 T = TypeVar("T", bound=Frozen)
 TABLES: dict[type[Frozen], sa.Table] = {
@@ -34,6 +37,7 @@ TABLES: dict[type[Frozen], sa.Table] = {
     Claim: schema.claims,
     Check: schema.checks,
     Report: schema.reports,
+    Manuscript: schema.manuscripts,
 }
 
 
@@ -115,6 +119,21 @@ class Record:
 
     def dossier(self, claims: list[Claim]) -> Dossier:
         return Dossier(claims, self.sources(entry.source_id for claim in claims for entry in claim.evidence))
+
+    def published(self) -> Report | None:
+        return next(iter(self.all(Report, [PUBLISHED_ID])), None)
+
+    def appraised(self) -> Dossier:
+        """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand."""
+        claims, checks = self.all(Claim), self.all(Check)
+        sources = self.sources(entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence)
+        if fixed := self.all(Report, [REVIEWED_ID, PUBLISHED_ID]):
+            appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
+        else:
+            ratings, today = rate(sources, self.brief.question), self.run().created_at.date()
+            appraisals = Appraiser(sources, ratings, self.brief.recipe.rules, today).appraise(claims, checks)
+        by_id = {claim.id: claim for claim in claims}
+        return Dossier([by_id[name] for name in appraisals], sources, appraisals, ratings)
 
     def tasks(self) -> list[TaskState]:
         return [

@@ -55,6 +55,7 @@ sources = _rows("sources")
 claims = _rows("claims")
 checks = _rows("checks")
 reports = _rows("reports")
+manuscripts = _rows("manuscripts")
 
 steps = Table(
     "steps",

@@ -37,7 +37,8 @@ class Snapshots:
         """Store snapshots, each with the fingerprint of the file that gave it, if any."""
         rows, files = [], []
         for snapshot, fingerprint in snapshots:
-            content = json.dumps([snapshot.text, snapshot.blocks, snapshot.extractor], ensure_ascii=False)
+            parts = [snapshot.text, snapshot.blocks, snapshot.extractor, snapshot.genre, snapshot.original]
+            content = json.dumps(parts, ensure_ascii=False)
             rows.append({"id": snapshot.id, "about": about(snapshot), "content": zlib.compress(content.encode(), 3)})
             if fingerprint:
                 files.append({"fingerprint": fingerprint, "snapshot_id": snapshot.id})
@@ -47,10 +48,11 @@ class Snapshots:
 
     def load(self, snapshot_id: str) -> Snapshot:
         (row,) = self._database.read(sa.select(schema.snapshots).where(schema.snapshots.c.id == snapshot_id))
-        text, entries, extractor = json.loads(zlib.decompress(row.content))
+        text, entries, extractor, genre, original = json.loads(zlib.decompress(row.content))
         blocks = tuple(Block._make([*entry[:-1], tuple(map(tuple, entry[-1]))]) for entry in entries)
         _, title, published, standing = row.about
-        return Snapshot(text, blocks, extractor, title, published and date.fromisoformat(published), standing)
+        dated = published and date.fromisoformat(published)
+        return Snapshot(text, blocks, extractor, title, dated, standing, genre, original)
 
     def of_files(self, fingerprints: Collection[str]) -> dict[str, About]:
         """The files among these that have been read before."""

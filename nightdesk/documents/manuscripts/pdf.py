@@ -11,7 +11,7 @@ from pypdfium2 import raw
 
 from nightdesk.documents.manuscripts.blocks import Block, link, raised
 from nightdesk.documents.manuscripts.plain import from_lines
-from nightdesk.documents.pdf import _LIGATURES, _PDFIUM, _without_margins
+from nightdesk.documents.pdf import LIGATURES, PDFIUM, without_margins
 from nightdesk.errors import Unreadable
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
@@ -59,7 +59,7 @@ def _lines(page: pypdfium2.PdfPage) -> list[str]:
     text = "".join(link(url, "".join(pair[0] for pair in run)) for url, run in runs)
     # The hyphens of an address or a compound are its own.
     text = re.sub(r"\S+", lambda word: word[0].replace(_HYPHEN, "-" if re.search(r"[/\d-]", word[0]) else ""), text)
-    return [line.strip() for line in re.split(r"[\r\n]", text.translate(_LIGATURES)) if line.strip()]
+    return [line.strip() for line in re.split(r"[\r\n]", text.translate(LIGATURES)) if line.strip()]
 
 
 def _with_whole_addresses(text: str) -> str:
@@ -73,10 +73,10 @@ def _with_whole_addresses(text: str) -> str:
 
 def read(data: bytes) -> list[Block]:
     try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
+        with PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
             pages = [_lines(page) for page in document]
     except pypdfium2.PdfiumError as error:
         cause = "it needs a password" if "password" in str(error).lower() else "it is damaged, or not a PDF"
         raise Unreadable(cause) from None
-    text = "\n".join(line for lines in _without_margins(pages) for line in lines)
+    text = "\n".join(line for lines in without_margins(pages) for line in lines)
     return from_lines(_with_whole_addresses(text).split("\n"))

@@ -1,0 +1,130 @@
+"""What language models are asked about work that is not theirs: second opinions, counter-searches and critiques.
+
+Each method gives None where the model gave nothing usable. That is never taken for a pass.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar, get_args
+
+from nightdesk.analysts import shapes
+from nightdesk.analysts.asking import Ask, Asker, NoUsableReply
+from nightdesk.checks.support import Opinion
+from nightdesk.domain.bias import JudgedBias
+from nightdesk.domain.claim import Check, Outcome
+from nightdesk.domain.plan import ADVERSARY, CHECKER
+from nightdesk.domain.recipe import Critic
+from nightdesk.domain.submission import Line, Submission
+from nightdesk.domain.words import stems, without_addresses
+from nightdesk.errors import OverBudget
+from nightdesk.models.replies import BadReply
+from nightdesk.store.record import Record
+
+T = TypeVar("T")
+
+_LINES_PER_CALL = 60
+_LONGEST_QUERY, _LONGEST_REASON = 200, 400
+_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "warn": "warned", "fail": "failed"}
+
+
+class Reviewer:
+    def __init__(self, record: Record, asker: Asker, share: float) -> None:
+        """`share` is how much of the run's budget its calls may take the run up to."""
+        self._record = record
+        self._brief = record.brief
+        self._asker = asker
+        self._share = share
+
+    def _ask(self, key: str, ask: Ask[Any, T]) -> tuple[T, str] | None:
+        """The answer, and the model that gave it."""
+        if ask.role not in self._brief.cast:
+            return None
+        try:
+            answer = self._asker.ask(key, replace(ask, values={"brief": self._brief, **ask.values}, share=self._share))
+        except (NoUsableReply, OverBudget) as error:
+            self._record.log("review_not_run", key, str(error), once=True)
+            return None
+        return answer, str(self._brief.cast[ask.role].models[0])
+
+    def second_opinion(self, key: str, statement: str, evidence: str) -> Opinion | None:
+        values = {"statement": statement, "evidence": evidence}
+        found = self._ask(key, Ask("opinion", CHECKER, shapes.Opinion, lambda reply, _: reply, 400, values))
+        return found and Opinion(found[0].support, found[0].quote, found[1])
+
+    def counter_searches(self, key: str, statements: Sequence[str]) -> dict[str, list[str]]:
+        """For as many of the statements as the model got to."""
+
+        def accept(reply: shapes.Attacks, shown: int) -> dict[str, list[str]]:
+            return {
+                statements[attack.number - 1]: [
+                    without_addresses(query, "")
+                    for query in attack.queries
+                    if stems(query) and len(query) <= _LONGEST_QUERY
+                ]
+                for attack in reply.attacks
+                if 0 < attack.number <= shown
+            }
+
+        found = self._ask(key, Ask("attack", ADVERSARY, shapes.Attacks, accept, 900, {}, list(statements)))
+        return found[0] if found else {}
+
+    def objections(self, key: str, critic: Critic, work: Submission) -> list[Check] | None:
+        """A long report is read in parts. The verdict is code's: a serious objection to a real sentence fails it."""
+        checks: list[Check] = []
+        start, by = 0, ""
+        while start < len(work.lines):
+            batch = work.lines[start : start + _LINES_PER_CALL]
+            values = {"critic": critic, "work": work, "whole": len(batch) == len(work.lines)}
+            found = self._ask(
+                f"{key}/{start}", Ask("critique", critic, shapes.Critique, _numbered, 1500, values, batch)
+            )
+            if found is None:
+                return None
+            (objections, shown), by = found
+            for objection in objections:
+                outcome: Outcome = "failed" if objection.serious else "warned"
+                line, reason = batch[objection.sentence - 1], objection.reason[:_LONGEST_REASON]
+                checks.append(_with_quotes(work.check(critic, objection.flaw, outcome, reason, line, by), [line]))
+            start += shown
+        serious = any(check.outcome == "failed" for check in checks)
+        return [*checks, work.check(critic, "", "failed" if serious else "warned" if checks else "passed", "", by=by)]
+
+    def biases(self, key: str, work: Submission) -> list[Check] | None:
+        def accept(reply: shapes.Biases, shown: int) -> shapes.Biases:
+            if any(entry.result != "pass" and not 0 < entry.sentence <= shown for _, entry in reply):
+                raise BadReply("a warning or a failure needs the number of the sentence that shows it")
+            return reply
+
+        if not (found := self._ask(key, Ask("bias", "bias", shapes.Biases, accept, 700, {"work": work}, work.lines))):
+            return None
+        checks = []
+        for name in get_args(JudgedBias):
+            entry: shapes.Bias = getattr(found[0], name)
+            check = work.check("bias", name, _OUTCOMES[entry.result], entry.reason[:_LONGEST_REASON], by=found[1])
+            shown = {} if entry.result == "pass" else {"text": work.lines[entry.sentence - 1].text}
+            checks.append(_with_quotes(check.model_copy(update=shown), work.lines))
+        return checks
+
+    def scores(self, key: str, work: Submission, critiques: Sequence[Check]) -> list[Check] | None:
+        values = {"work": work, "critiques": critiques[:15]}
+        if not (found := self._ask(key, Ask("judge", "judge", shapes.Scores, lambda r, _: r, 700, values, work.lines))):
+            return None
+        reply, by = found
+        scores = [
+            work.check("judge", name, "passed", "", by=by).model_copy(update={"score": score})
+            for name, score in reply
+            if name != "reasons"
+        ]
+        return [*scores, _with_quotes(work.check("judge", "", "passed", reply.reasons[:800], by=by), work.lines)]
+
+
+def _numbered(reply: shapes.Critique, shown: int) -> tuple[list[shapes.Objection], int]:
+    if any(not 0 < objection.sentence <= shown for objection in reply.objections):
+        raise BadReply(f"each objection needs the number of a sentence, from 1 to {shown}")
+    return reply.objections[:20], shown
+
+
+def _with_quotes(check: Check, lines: Sequence[Line]) -> Check:
+    """What the critic's words may draw on. Views show them only if they add no figure or quotation to this."""
+    quotes = [entry.quote for line in lines[:1] for a in line.appraisals for entry in (*a.support, *a.against)]
+    return check.model_copy(update={"quote": " … ".join([*(line.text for line in lines), *quotes])})

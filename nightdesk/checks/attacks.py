@@ -1,0 +1,98 @@
+"""The two attacks that need reading: does the source say it, and does another say the opposite.
+
+The other two, on independence and age, are computed from the source records when a claim is appraised.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+
+from nightdesk.checks.library import Library
+from nightdesk.domain.claim import Check, Claim, Evidence, Outcome
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.figures import has_measurement
+from nightdesk.domain.qualifiers import is_tentative
+from nightdesk.domain.source import has_lapsed
+from nightdesk.domain.words import coverage, sentences
+
+LEAST_SEARCHES = 2
+_MOST_POINTS = 3
+_REACH = 300  # characters on each side of a quote
+_TAKES_BACK = re.compile(
+    r"\W*(?:(?:however|but|yet|in fact|sadly|unfortunately),? )?(?:this|that|these|those|it)(?: \w+){0,2} "
+    r"(?:(?:is|was|are|were|turned out to be|proved(?: to be)?) (?:\w+ )?(?:false|wrong|untrue|incorrect|mistaken"
+    r"|not true|a myth|a mistake|an error|retracted|withdrawn|debunked)"
+    r"|could not be (?:replicated|reproduced|confirmed))",
+    re.IGNORECASE,
+)
+_MYTH = re.compile(r"\b(?:myth|misconception|false claim)(?: ?#?\d+)?\W*$", re.IGNORECASE)
+
+
+def points(text: str, question: str) -> list[str]:
+    """A quote can run to several sentences. Its points are the one nearest the question, and any with a figure."""
+    said = [text[start:end] for start, end in sentences(text)] or [text]
+    key = max(said, key=lambda sentence: coverage(question, sentence) + 0.3 * has_measurement(sentence))
+    return list(dict.fromkeys([key, *filter(has_measurement, said)]))[:_MOST_POINTS]
+
+
+def attack_source(key: str, claim: Claim, dossier: Dossier) -> Check:
+    """The claim has been held to its quote already. This reads on, for a source that disowns the quote."""
+
+    def check(outcome: Outcome, reason: str, quote: str, topic: str = "") -> Check:
+        fields = {"outcome": outcome, "reason": reason, "quote": quote, "topic": topic, "at": datetime.now(UTC)}
+        return Check(id=f"{key}/source", kind="source", subject=claim.id, by="code", text=claim.text, **fields)
+
+    entry = claim.evidence[0]
+    before, after = dossier.surroundings(entry, _REACH)
+    if _TAKES_BACK.match(after) or _MYTH.search(before):
+        return check("failed", "its source reports it only to deny it", before + entry.quote + after, "partial")
+    if claim.method == "quote":
+        return check("not_run", "it is quoted word for word", entry.quote)
+    return check("passed", "it follows from its quote, which its source does not take back", entry.quote)
+
+
+def attack_counter(
+    key: str,
+    subject: str,
+    statements: Sequence[str],
+    library: Library,
+    *,
+    queries: Sequence[str],
+    answered: int,
+    own_sources: Collection[str],
+    most: int,
+) -> Check:
+    """Another source supports a claim when it bears out every point, and contradicts it when it denies any."""
+    found: list[Evidence] = []
+    complete = True
+    for n, hits in enumerate(library.candidates(statements[0], queries, most, own_sources)):
+        source_id = hits[0].source_id
+        if has_lapsed(library.load([source_id])[source_id][0]):
+            continue
+        readings = [library.read(f"{key}/{n}.{m}", point, hits, strict=True) for m, point in enumerate(statements)]
+        complete &= not any(reading.assessment.lacks_second_opinion for reading in readings)
+        denials = [
+            reading
+            for point, reading in zip(statements, readings, strict=True)
+            if reading.assessment.support == "contradicted" and not is_tentative(point)
+        ]
+        if denials or all(reading.assessment.support == "supported" for reading in readings):
+            found += [entry for reading in denials[:1] or readings for entry in reading.evidence]
+    outcome: Outcome
+    if any(entry.stance == "contradicts" for entry in found):
+        outcome, reason = "failed", "another source contradicts it"
+    elif answered < LEAST_SEARCHES or not complete:
+        outcome, reason = "not_run", "the counter-searches or their checks failed"
+    else:
+        outcome, reason = "passed", f"{answered} counter-searches found nothing against it"
+    return Check(
+        id=f"{key}/counter",
+        kind="counter",
+        subject=subject,
+        outcome=outcome,
+        by=library.checker.name,
+        text=" ".join(statements),
+        reason=reason,
+        evidence=tuple(dict.fromkeys(found)),
+        at=datetime.now(UTC),
+    )

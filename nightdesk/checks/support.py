@@ -1,0 +1,152 @@
+"""The checker: whether texts support a statement.
+
+Four layers: select the evidence; compare figures and qualifiers by code; ask the local entailment model; and,
+where that leaves doubt and one is configured, ask a language model. Nothing overrules an objection by code.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from nightdesk.checks.selection import Piece, Relevance, Selection, Text, premise, select
+from nightdesk.domain.claim import Support
+from nightdesk.domain.conflicts import has_rival_figure, same_subject
+from nightdesk.domain.figures import names
+from nightdesk.domain.qualifiers import mismatch, missing_figures, other_speaker
+from nightdesk.domain.words import coverage, is_english, plain, stems
+
+LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
+
+# These, and the weights in `Checker._local`, were fitted on the tuning half of the benchmark: see docs/checker.md.
+_SUPPORTS, _CONTRADICTS = 0.76, 2.0  # what each weighted sum must pass
+_PARTLY = -1.2  # from here to the bar, the evidence bears out part of the statement
+_DOUBT = 0.8  # this near a bar, a second opinion is worth its price
+_STRICT_ENTAILED = 0.4  # log-odds: a probability of 0.6
+_STRICTER = 1.0  # on top of `_CONTRADICTS`
+_LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
+
+
+class Opinion(NamedTuple):
+    support: Support
+    quote: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Assessment:
+    support: Support
+    score: float  # from 0 to 1; one half is the bar
+    reason: str = ""
+    pieces: tuple[Piece, ...] = ()  # that the verdict rests on, the best first
+    by: str = "code"
+    ran: bool = True
+    lacks_second_opinion: bool = False
+
+
+SecondOpinion = Callable[[str, str, str], Opinion | None]  # given a key, a statement and evidence; None on failure
+_REASONS: dict[Support, str] = {
+    "supported": "",
+    "partial": "is only partly borne out by its evidence",
+    "contradicted": "is contradicted by its evidence",
+    "unsupported": "does not follow from its evidence",
+}
+
+
+@dataclass(frozen=True)
+class Checker:
+    name: str
+    infer: Callable[[Sequence[tuple[str, str]]], list[tuple[float, float]]]  # entailed, and contradicted
+    relevance: Relevance
+    is_word: Callable[[str], bool]
+    second_opinion: SecondOpinion | None = None
+
+    def assess(
+        self, key: str, statement: str, texts: Sequence[Text], *, subject: str = "", strict: bool = False
+    ) -> Assessment:
+        """`key` is the position of a call for a second opinion. `subject` is what the statement may leave unsaid.
+
+        `strict` is for our own reports, where a sound sentence lost costs less than an unsound one kept.
+        """
+        english = is_english(statement)
+        chosen = select(statement, texts, self.relevance if english else None)
+        whole = "\n".join(f"{entry.context}\n{entry.text}" for entry in texts)
+        if chosen is None or not stems(statement):
+            return Assessment("unsupported", 0.0, "has no evidence to be checked against")
+        if same := next(
+            (p for p in chosen.shown if p.text.rstrip(".。").split() == statement.rstrip(".。").split()), None
+        ):
+            return Assessment("supported", 1.0, pieces=(same,))
+        evidence = premise(chosen.shown, texts)
+        objection = _objection(statement, chosen, whole, f"{whole}\n{subject}" if english else None)
+        if len(statement) > LONGEST_SENTENCE:
+            return Assessment("unsupported", 0.0, "is too long to check", ran=False)
+        if not (english and is_english(evidence)):
+            reason = "is in a language that the checker doesn't know"
+            unread = Assessment("unsupported", 0.0, reason, (chosen.best,), self.name, False, bool(self.second_opinion))
+            return self._second(key, statement, chosen, evidence, unread, objection) or unread
+        if coverage(statement, f"{whole} {subject}") < _LEAST_SHARED:
+            return Assessment("unsupported", 0.0, "has too little in common with its evidence")
+        local, doubtful = self._local(statement, chosen, texts, f"{whole} {subject}", strict)
+        if objection and local.support in ("supported", "partial"):
+            return replace(local, support="partial", score=min(local.score, 0.49), reason=objection, by="code")
+        if doubtful and self.second_opinion:
+            reason = "is in doubt, and the second check failed to run"
+            failed = Assessment("unsupported", min(local.score, 0.49), reason, ran=False, lacks_second_opinion=True)
+            return self._second(key, statement, chosen, evidence, local, objection) or failed
+        return local
+
+    def _local(
+        self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool
+    ) -> tuple[Assessment, bool]:
+        """The local models' verdict, and whether it is in doubt."""
+        evidence, nearest = premise(chosen.shown, texts), premise([chosen.best], texts)
+        (entailed, opposed), (entailed_alone, opposed_alone) = self.infer([(evidence, statement), (nearest, statement)])
+        (relevant,) = self.relevance([(statement, evidence)])
+        named = names(statement)
+        stranger = any(not stems(name) <= stems(source) for name in named)
+        odds = 0.27 * entailed - 0.14 * opposed_alone + 0.15 * relevant - 1.0 * stranger - _SUPPORTS
+        if strict:
+            odds = min(odds, max(entailed, entailed_alone) - _STRICT_ENTAILED)
+        against = -math.inf
+        setting = texts[chosen.best.of].context
+        if odds < 0 < max(opposed, opposed_alone) and same_subject(
+            statement, chosen.best.text, setting, source, strict=strict
+        ):
+            ((_, opposed_next),) = self.infer([(premise([chosen.runner_up], texts), statement)])
+            # The model also takes a name or a figure that it doesn't find for a denial.
+            unmet = bool(missing_figures(statement, source)) and not has_rival_figure(statement, chosen.best.text)
+            against = 0.5 * opposed + 0.25 * (opposed_alone + opposed_next) + 0.3 * chosen.relevance
+            against -= 3.0 * unmet + 1.0 * stranger + 0.5 * min(len(named), 2) + _CONTRADICTS + _STRICTER * strict
+        support: Support
+        if odds >= 0 or against > 0:
+            support = "supported" if odds >= 0 else "contradicted"
+        else:
+            support = "partial" if odds > _PARTLY and coverage(statement, evidence) >= 0.5 else "unsupported"
+        pieces = () if support == "unsupported" else tuple(chosen.needed)
+        verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
+        return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT
+
+    def _second(
+        self, key: str, statement: str, chosen: Selection, evidence: str, local: Assessment, objection: str | None
+    ) -> Assessment | None:
+        """A language model's word counts only with a quote that code can find."""
+        if not self.second_opinion or not (opinion := self.second_opinion(key, statement, evidence)):
+            return None
+        quote = plain(opinion.quote)
+        quoted = [p for p in chosen.shown if len(quote) >= 8 and (quote in plain(p.text) or plain(p.text) in quote)]
+        support = opinion.support if quoted else "unsupported"
+        if support == "supported" and objection:
+            return Assessment("partial", min(local.score, 0.49), objection, tuple(quoted))
+        score = max(local.score, 0.5) if support == "supported" else min(local.score, 0.49)
+        pieces = () if support == "unsupported" else tuple(dict.fromkeys([*quoted, *chosen.needed]))
+        return Assessment(support, score, _REASONS[support], pieces, opinion.by)
+
+
+def _objection(statement: str, chosen: Selection, whole: str, known: str | None) -> str | None:
+    """What code holds against the statement. `known` is None where code can read only its figures."""
+    if missing := missing_figures(statement, whole):
+        return f"gives a figure ({''.join(missing[0])}) that is not in its evidence"
+    if known is None:
+        return None
+    return mismatch(statement, [piece.text for piece in chosen.shown]) or other_speaker(statement, known)

@@ -1,0 +1,81 @@
+"""What the commands share. Results go to standard output; progress and errors go to standard error."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nightdesk.errors import InputError
+
+if TYPE_CHECKING:
+    from nightdesk.client import Client
+
+app = typer.Typer(
+    help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+EXIT_CODES = {"running": 0, "done": 0, "partial": 0, "failed": 1, "paused": 4}
+EXIT_CODES |= dict.fromkeys(("no_evidence", "discarded", "cancelled"), 3)
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run going.")]
+MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap on model spend.")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap on model tokens.")]
+MaxTime = Annotated[str, typer.Option(help="Cap on working time, such as 45m.")]
+Ensemble = Annotated[
+    bool, typer.Option("--ensemble", help="Add three critics: a skeptic, a regulator, a practitioner.")
+]
+CriticModel = Annotated[str | None, typer.Option(metavar="MODEL,...", help="The critics' model, or several.")]
+
+
+def open_client() -> "Client":
+    """Imported late, so that `--help` is quick."""
+    import logging
+
+    from nightdesk import logs, settings
+    from nightdesk.cli import progress
+    from nightdesk.client import Client
+
+    logs.configure(logging.WARNING)
+    return Client(settings.load(), progress.say, progress.Reading())
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def show(client: "Client", run_id: str, as_json: bool) -> None:
+    from nightdesk.cli import progress
+
+    found = client.status(run_id)
+    print_json(found.model_dump(mode="json")) if as_json else progress.print_status(found)
+
+
+def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -> int:
+    from nightdesk.cli import progress
+
+    if detach:
+        show(client, run_id, as_json) if as_json else print(run_id)
+        progress.say(f"To follow it: nightdesk wait {run_id}")
+        return 0
+    try:
+        last = progress.watch(client.follow(run_id))
+    except KeyboardInterrupt:
+        progress.say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
+        return 130
+    if as_json:
+        print_json(last.model_dump(mode="json"))
+    elif last.report_path:
+        progress.print_report(client.export(run_id, "markdown") or "")
+    progress.say_outcome(last)
+    return EXIT_CODES[last.status]
+
+
+def paths(docs: list[str] | None) -> list[Path]:
+    if not all(docs or []):  # as from an unset variable; a Path would take it for the working folder
+        raise InputError("--docs is empty. Name a file or a folder.")
+    return [Path(path) for path in docs or []]

@@ -1,0 +1,121 @@
+"""A manuscript given back as Markdown, with a verdict after each claim and the quote for it below."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast, get_args
+
+from nightdesk.domain.claim import Check
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.manuscript import Finding, Manuscript, Part, Statement
+from nightdesk.domain.report import Report
+from nightdesk.domain.trust import trust
+from nightdesk.reports.markup import bullets, counted, fenced, grid, inert, shortfalls
+from nightdesk.reports.page import Page
+from nightdesk.reports.scrutiny import trust_line
+
+_MEANINGS: dict[Finding, str] = {
+    "supported": "A source says it.",
+    "echoed": "Several sources say it, but they repeat one original.",
+    "partial": "A source says some of it, or something weaker.",
+    "contradicted": "A source says the opposite.",
+    "unsupported": "Its sources were read, and were not found to say it.",
+    "broken": "Its citation leads nowhere.",
+    "paywalled": "Its source is behind a paywall, a login or a block.",
+    "uncited": "It cites nothing.",
+    "unchecked": "The check could not run. This is not a pass.",
+}
+_CAUTION = (
+    "*A verdict says whether a source bears a sentence out, not whether it is true. The checker is sometimes wrong, "
+    "most often in missing support that is spread over a page, so read the quote.*"
+)
+
+
+def findings(manuscript: Manuscript, checks: Sequence[Check], dossier: Dossier) -> dict[str, Finding]:
+    """For each claim, by place."""
+    made = {check.subject: cast(Finding, check.topic) for check in checks if check.kind == "source"}
+    echoed = {name for name, a in dossier.appraisals.items() if any(attack.flaw == "echo" for attack in a.landed)}
+    return {
+        place: "echoed" if made.get(place) == "supported" and place in echoed else made.get(place, "unchecked")
+        for place, statement in manuscript.statements()
+        if statement.is_claim
+    }
+
+
+def tally(found: Mapping[str, Finding]) -> dict[Finding, int]:
+    counts = Counter(found.values())
+    return {finding: counts[finding] for finding in get_args(Finding)}
+
+
+class _Annotator:
+    def __init__(self, found: Mapping[str, Finding], checks: Sequence[Check], dossier: Dossier) -> None:
+        self._found = found
+        self._checks = {check.subject: check for check in checks if check.kind == "source"}
+        self._dossier = dossier
+        self.page = Page(dossier)
+
+    def _note(self, place: str, statement: Statement) -> Iterator[str]:
+        check, appraisal = self._checks.get(place), self._dossier.appraisals.get(place)
+        if not (check and appraisal):
+            yield "The check did not run."
+            return
+        yield inert(check.reason, keep_addresses=True)
+        yield from (f"Weakened: {inert(a.reason)}." for a in appraisal.landed if a.name in ("independence", "age"))
+        firsts = [next(e for e in appraisal.support if e.source_id == ids[0]) for ids in appraisal.origins.values()]
+        mine = [entry for entry in appraisal.support if entry.source_id == firsts[0].source_id]
+        yield from (f"{self.page.quote(entry)}." for entry in dict.fromkeys([*mine, *firsts[:3]]))
+        yield from (f"Against it: {self.page.quote(entry)}." for entry in appraisal.against[:2])
+        if check.topic == "unchecked" and check.quote:
+            yield f"The nearest passage, quoted and not checked: “{inert(check.quote)}”"
+        if statement.citations and not (appraisal.support or appraisal.against):
+            cited = ", ".join(dict.fromkeys(citation.url or citation.label for citation in statement.citations))
+            yield f"It cites {inert(cited, keep_addresses=True)}"
+        if statement.shared and check.topic != "supported":
+            yield "(The citation stands after a later sentence, and may not be meant for this one.)"
+
+    def _statement(self, place: str, statement: Statement) -> str:
+        text = inert(statement.text, keep_addresses=True)
+        if (finding := self._found.get(place)) is None:
+            return text
+        appraisal = self._dossier.appraisals.get(place)
+        flaws = [a.flaw for a in appraisal.landed if a.flaw != "echo"] if appraisal and appraisal.support else []
+        label = ", ".join(dict.fromkeys([finding, *flaws]))
+        plainly_uncited = finding == "uncited" and "search" not in self._checks[place].reason
+        note = "" if plainly_uncited else self.page.footnote(" ".join(filter(None, self._note(place, statement))))
+        return f"{text} **({label})**{note}"
+
+    def _cells(self, number: int, part: Part) -> list[str]:
+        return [
+            " ".join(self._statement(f"{number}.{c}.{n}", statement) for n, statement in enumerate(cell))
+            for c, cell in enumerate(part.cells)
+        ]
+
+    def blocks(self, manuscript: Manuscript) -> Iterator[str]:
+        tables = itertools.accumulate(part.kind == "row" and part.level == 0 for part in manuscript.parts)
+        numbered = zip(tables, enumerate(manuscript.parts), strict=True)
+        for (_, kind), group in itertools.groupby(numbered, lambda entry: (entry[0], entry[1][1].kind)):
+            parts = [(part, self._cells(number, part)) for _, (number, part) in group]
+            if kind == "row":
+                width = max(len(cells) for _, cells in parts)
+                rows = [[*cells, *[""] * (width - len(cells))] for _, cells in parts]
+                yield grid([""] * width, rows) if parts[0][0].level else grid(rows[0], rows[1:])
+            elif kind in ("item", "reference"):
+                least = min(part.level for part, _ in parts)
+                yield "\n".join(f"{'  ' * (part.level - least)}- {cells[0]}" for part, cells in parts)
+            elif kind == "code":
+                yield from (fenced("\n".join(statement.text for statement in part.cells[0])) for part, _ in parts)
+            else:
+                yield from (
+                    f"{'#' * min(6, p.level + 1)} {cells[0]}" if kind == "heading" else cells[0] for p, cells in parts
+                )
+
+
+def render(report: Report, manuscript: Manuscript, dossier: Dossier, checks: Sequence[Check]) -> str:
+    found = findings(manuscript, checks, dossier)
+    annotator = _Annotator(found, checks, dossier)
+    rows = [[finding, str(count), _MEANINGS[finding]] for finding, count in tally(found).items() if count]
+    blocks = [f"# Fact-check: {inert(manuscript.title)}", *shortfalls("check", report.shortfalls)]
+    blocks += [grid(["Verdict", "Claims", "Meaning"], rows), trust_line(trust(dossier))] if rows else []
+    blocks += [_CAUTION if rows else f"It has {counted(0, 'claim')} that a source could bear out.", "---"]
+    blocks += [*annotator.blocks(manuscript), "---", "## Method", bullets(map(inert, report.method))]
+    return "\n\n".join([*blocks, *annotator.page.references()]) + "\n"

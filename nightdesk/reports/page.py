@@ -1,0 +1,161 @@
+"""Claims on a Markdown page: each with its mark, its footnotes, and its sources listed at the end."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import urlsplit
+
+from nightdesk.domain.appraisal import Appraisal
+from nightdesk.domain.claim import Claim, Evidence
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.report import Paragraph, Sentence, Table, quoted
+from nightdesk.domain.source import Source
+from nightdesk.domain.tiers import TIER_NAMES
+from nightdesk.reports.markup import grid, inert, link
+
+_SHORT_TITLE = 48
+_IN_FORCE = ("final", "active", "accepted", "published")
+_HARMED = ("refuted", "unverifiable", "weakened")  # the worst first
+
+
+def worst(appraisals: Iterable[Appraisal]) -> Appraisal:
+    def soundness(appraisal: Appraisal) -> tuple[int, bool, float]:
+        harm = _HARMED.index(appraisal.verdict) if appraisal.verdict in _HARMED else len(_HARMED)
+        return harm, appraisal.tag != "Contested", appraisal.probability or 0
+
+    return min(appraisals, key=soundness)
+
+
+def mark_of(appraisal: Appraisal) -> str:
+    """The mark that follows a claim wherever it appears."""
+    if appraisal.verdict not in _HARMED:
+        return f"*({appraisal.tag})*"
+    flaws = ", ".join(attack.flaw for attack in appraisal.landed) if appraisal.verdict == "weakened" else ""
+    return f"**({appraisal.tag}; {appraisal.verdict}{flaws and ': '}{flaws})**"
+
+
+def _short(title: str) -> str:
+    """What stands before the colon of "RFC 9110: HTTP Semantics", or else the title's first words."""
+    if label := re.match(r"(\S+ \d+): ", title):
+        return label[1]
+    return title if len(title) <= _SHORT_TITLE else f"{title[:_SHORT_TITLE].rsplit(' ', 1)[0]}…"
+
+
+class Page:
+    def __init__(self, dossier: Dossier) -> None:
+        self._dossier = dossier
+        self._notes: dict[str, int] = {}
+        self._cited: dict[str, Source] = {}
+
+    def place(self, evidence: Evidence) -> str:
+        source, block = self._dossier.source(evidence), self._dossier.block(evidence)
+        self._cited[source.id] = source
+        standing = "" if source.standing.lower() in _IN_FORCE else source.standing.lower()
+        facts = ", ".join(filter(None, (str(source.published_at.year) if source.published_at else "", standing)))
+        spot = f"page {block.page}" if block.page else f"line {block.line}" if block.line and source.private else ""
+        parts = [" › ".join(block.heading.split(" › ")[-2:]), spot, block.header and f"columns: {block.header}"]
+        title = link(_short(source.title), source.url + (f"#page={block.page}" if block.page else ""))
+        return ", ".join([f"{title} ({inert(facts)})" if facts else title, *map(inert, filter(None, parts))])
+
+    def quote(self, evidence: Evidence) -> str:
+        return f"“{inert(evidence.quote)}” — {self.place(evidence)}"
+
+    def footnote(self, markdown: str) -> str:
+        return f"[^{self._notes.setdefault(markdown, len(self._notes) + 1)}]"
+
+    def _footnotes(self, evidence: Iterable[Evidence]) -> str:
+        return "".join(self.footnote(self.quote(entry)) for entry in evidence)
+
+    def _agreeing(self, claims: Sequence[str]) -> list[Evidence]:
+        """A quote from each further origin that a tag counts, up to what Verified needs."""
+        found: list[Evidence] = []
+        for name in claims:
+            own = {entry.source_id for entry in self._dossier.by_id[name].evidence}
+            appraisal = self._dossier.appraisals[name]
+            others = [ids[0] for ids in appraisal.origins.values() if not own & set(ids)][:2]
+            found += [next(entry for entry in appraisal.support if entry.source_id == source) for source in others]
+        return found
+
+    def _marks(self, sentence: Sentence) -> str:
+        own, appraisals = (
+            self._dossier.evidence(sentence.claims),
+            map(self._dossier.appraisals.__getitem__, sentence.claims),
+        )
+        if sentence.kind == "analysis":
+            harmed = worst(appraisals).verdict
+            return self._footnotes(own) + (f" **(rests on a {harmed} claim)**" if harmed in _HARMED else "")
+        notes = self._footnotes(dict.fromkeys([*own, *self._agreeing(sentence.claims)]))
+        return f"{notes} {mark_of(worst(appraisals))}" if sentence.claims else ""
+
+    def _quotes(self, sentences: Sequence[Sentence]) -> str:
+        """Quotes of one standing from one paragraph run together, with an ellipsis where words were skipped."""
+        dossier = self._dossier
+
+        def kind(claim: Claim) -> tuple[object, ...]:
+            return claim.evidence[0].source_id, dossier.block(claim.evidence[0]), mark_of(dossier.appraisals[claim.id])
+
+        runs = []
+        for (*_, mark), group in itertools.groupby((dossier.by_id[n] for s in sentences for n in s.claims), kind):
+            ids = [claim.id for claim in group]
+            first, *rest = entries = dossier.evidence(ids)
+            text = first.quote + "".join(
+                f"{' ' if 0 <= entry.start - before.end <= 1 else ' … '}{entry.quote}"
+                for before, entry in zip(entries, rest, strict=False)
+            )
+            runs.append(f"“{inert(text)}” — {self.place(first)}{self._footnotes(self._agreeing(ids))} {mark}")
+        return "; ".join(runs)
+
+    def claim(self, name: str) -> str:
+        return self._prose([quoted(self._dossier.by_id[name])])
+
+    def _prose(self, sentences: Sequence[Sentence], *, in_cell: bool = False) -> str:
+        parts = []
+        for kind, group in itertools.groupby(sentences, lambda sentence: sentence.kind):
+            run = list(group)
+            if kind == "quote":
+                parts.append(self._quotes(run) + ("." if run[-1] is not sentences[-1] else ""))
+            elif kind == "analysis":
+                parts.append("Our view:" if in_cell else "**Our analysis:**")
+                parts += [f"*{inert(sentence.text)}*{self._marks(sentence)}" for sentence in run]
+            else:
+                parts += [inert(sentence.text) + self._marks(sentence) for sentence in run]
+        return " ".join(parts)
+
+    def paragraphs(self, paragraphs: Sequence[Paragraph]) -> Iterator[str]:
+        for bullet, group in itertools.groupby(paragraphs, lambda paragraph: paragraph.bullet):
+            if bullet:
+                yield "\n".join(f"- {self._prose(paragraph.sentences)}" for paragraph in group)
+                continue
+            for paragraph in group:
+                sentences = paragraph.sentences
+                if sentences[0].kind == "label":
+                    yield f"**{inert(sentences[0].text)}**"
+                    sentences = sentences[1:]
+                yield ("> " if all(s.kind == "quote" for s in sentences) else "") + self._prose(sentences)
+
+    def table(self, table: Table) -> str:
+        header = [self._prose([cell], in_cell=True) for cell in table.columns]
+        return grid(header, [[self._prose([cell], in_cell=True) or "—" for cell in row] for row in table.rows])
+
+    def references(self) -> Iterator[str]:
+        """Last, once everything that cites has been rendered."""
+        ratings = self._dossier.ratings
+        ordered = sorted(self._cited.values(), key=lambda source: list(TIER_NAMES).index(ratings[source.id].tier))
+        numbers = {source.id: n for n, source in enumerate(ordered, 1)}
+        yield from ["## Sources"] * bool(ordered)
+        for tier, group in itertools.groupby(ordered, lambda source: ratings[source.id].tier):
+            lines = []
+            for source in group:
+                rating = ratings[source.id]
+                first = next(numbers[other.id] for other in ordered if ratings[other.id].origin == rating.origin)
+                facts = (
+                    "" if rating.kind == "unknown" else rating.kind,
+                    "" if source.private else f"{urlsplit(source.url).hostname}, read {source.retrieved_at.date()}",
+                    f"dated {source.published_at}" if source.published_at else "",
+                    source.standing and f"status {source.standing}",
+                    f"same origin as {first}" if first != numbers[source.id] else "",
+                )
+                about = inert(", ".join(filter(None, facts)).replace("www.", ""))
+                lines.append(f"{numbers[source.id]}. {link(source.title, source.url)}: {about}")
+            yield from (f"**{TIER_NAMES[tier]}**", "\n".join(lines))
+        yield from (f"[^{n}]: {note}" for note, n in self._notes.items())

@@ -1,0 +1,138 @@
+"""The adversary's steps: aim at some claims, probe the web for the opposite, and confront them with what is found.
+
+They run after each round of a specialist, beside its next round, and again as tasks for what a draft cites.
+"""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, points
+from nightdesk.checks.library import Library
+from nightdesk.domain.base import Frozen, Nothing
+from nightdesk.domain.claim import Check, Claim, merged
+from nightdesk.domain.figures import names
+from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Round
+from nightdesk.domain.words import is_english, keywords, without_digits
+from nightdesk.research.desk import Job
+from nightdesk.research.searching import Found, look_up, query_row
+from nightdesk.store.record import Row
+
+_SOURCES, _SOURCES_IF_THOROUGH = 4, 8  # that are read against one claim
+_QUERY_WORDS = 8
+
+
+class Target(Frozen):
+    id: str
+    points: tuple[str, ...]
+    private: bool  # and so attacked only locally
+    own_sources: tuple[str, ...] = ()
+    searches: tuple[Lead, ...] = ()
+
+
+class Aimed(Frozen):
+    targets: tuple[Target, ...] = ()
+
+
+class Probed(Frozen):
+    found: dict[str, Found] = Field(default_factory=dict)  # by target
+
+
+def _targets(job: Job) -> list[Target]:
+    record, task = job.record, job.task
+    groups = merged(record.all(Claim))
+    if task.kind == "attack":
+        groups = [group for group in groups if group[0].id in task.targets]
+    else:
+        met = {check.subject for check in record.all(Check) if check.kind == "counter"}
+        groups = [group for group in groups if group[0].task == task.id and not met & {claim.id for claim in group}]
+        groups = groups[: job.brief.recipe.attacks if job.brief.adversary else 0]
+    dossier = record.dossier([group[0] for group in groups])
+    targets = [
+        Target(
+            id=claim.id,
+            points=tuple(points(claim.text, claim.question)),
+            private=any(dossier.source(entry).private for entry in claim.evidence),
+            own_sources=tuple(entry.source_id for member in (claim, *rest) for entry in member.evidence),
+        )
+        for claim, *rest in groups
+    ]
+    hypotheses = job.brief.registration.hypotheses if job.brief.registration else {}
+    private = not job.brief.connectors
+    targets += [
+        Target(id=name, points=(hypotheses[name],), private=private) for name in task.targets if name in hypotheses
+    ]
+    return [target for target in targets if is_english(target.points[0]) or job.checker.second_opinion]
+
+
+def _searches(point: str, proposed: Sequence[str], thorough: bool) -> tuple[Lead, ...]:
+    """Code makes up what a model left short. Without the claim's figure, a search finds those who give another."""
+    words = keywords(without_digits(point)) if len(keywords(point)) > 3 else keywords(point)
+    short = " ".join(list(dict.fromkeys([*names(point), *words]))[:_QUERY_WORDS])
+    against = list(dict.fromkeys([*proposed, f"{short} not true", f"{short} disputed correction"]))[:LEAST_SEARCHES]
+    phrasings = dict.fromkeys([point[:300], " ".join(keywords(point)[:12]), f"{short} independent study"])
+    leads = [Lead(text=text, purpose="against") for text in against]
+    return (*leads, *(Lead(text=text, purpose="for") for text in phrasings if thorough))
+
+
+def aim(job: Job) -> bool:
+    """Whether there is anything to attack."""
+
+    def work() -> tuple[Aimed, list[Row]]:
+        targets = _targets(job) if job.has_time else []
+        public = [target.points[0] for target in targets if not target.private]
+        proposed = job.reviewer.counter_searches(job.at.key("aim"), public) if public else {}
+        searches = [_searches(t.points[0], proposed.get(t.points[0], []), job.task.thorough) for t in targets]
+        return Aimed(
+            targets=tuple(t.model_copy(update={"searches": s}) for t, s in zip(targets, searches, strict=True))
+        ), []
+
+    return bool(job.record.once(job.at.key("aim"), Aimed, work).targets)
+
+
+def probe(job: Job) -> None:
+    def work() -> tuple[Probed, list[Row]]:
+        targets = job.record.result(job.at.key("aim"), Aimed).targets
+        found, rows = look_up(job, "probe", ADVERSARY, {t.id: t.searches for t in targets if not t.private})
+        return Probed(found=found), rows
+
+    job.record.once(job.at.key("probe"), Probed, work)
+
+
+def confront(job: Job) -> None:
+    def work() -> tuple[Nothing, list[Row]]:
+        record = job.record
+        targets, probed = record.result(job.at.key("aim"), Aimed).targets, record.result(job.at.key("probe"), Probed)
+        rounds = record.all(Round)
+        pages = {name for r in rounds for name in r.read} & {name for r in rounds for name in r.fetched}
+        indexes = job.indexes([*pages, *(name for found in probed.found.values() for name in found.sources)])
+        library = Library(job.sources, job.checker, indexes)
+        dossier = record.dossier(record.all(Claim, (target.id for target in targets)))
+        rows: list[Row] = []
+        for target in targets:
+            key, against = (
+                f"{job.at.key('confront')}/{target.id}",
+                [s for s in target.searches if s.purpose == "against"],
+            )
+            if target.private:
+                rows += [
+                    query_row(job, s, DOCUMENTS, len(library.search(s.text)), by=ADVERSARY) for s in target.searches
+                ]
+            if target.id in dossier.by_id:
+                rows.append(attack_source(key, dossier.by_id[target.id], dossier))
+            answered = against if target.private else [s for s in against if s.text in probed.found[target.id].answered]
+            rows.append(
+                attack_counter(
+                    key,
+                    target.id,
+                    target.points,
+                    library,
+                    queries=[lead.text for lead in target.searches],
+                    answered=len(answered),
+                    own_sources=target.own_sources,
+                    most=_SOURCES_IF_THOROUGH if job.task.thorough else _SOURCES,
+                )
+            )
+        return Nothing(), rows
+
+    job.record.once(job.at.key("confront"), Nothing, work)

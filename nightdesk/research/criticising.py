@@ -1,0 +1,67 @@
+"""One critic's reading of one draft: what code can count, and then what needs a language model."""
+
+from typing import get_args
+
+from nightdesk.checks.drafts import checks_by_place
+from nightdesk.domain.base import Nothing
+from nightdesk.domain.bias import JudgedBias, counted_biases, places_to_fix
+from nightdesk.domain.claim import Check
+from nightdesk.domain.critiques import Critiques
+from nightdesk.domain.flaws import counted_flaws
+from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.plan import Query
+from nightdesk.domain.recipe import Critic
+from nightdesk.domain.report import Report
+from nightdesk.domain.submission import Submission, manuscript_lines, report_lines
+from nightdesk.research.desk import Job
+
+
+def _submission(job: Job) -> Submission:
+    record, (name,) = job.record, job.task.targets
+    dossier, today = record.appraised(), record.run().created_at.date()
+    for manuscript in record.all(Manuscript, [name]):
+        return Submission(name, manuscript.title, manuscript_lines(manuscript, dossier), dossier, None, today)
+    (draft,) = record.all(Report, [name])
+    # Those that failed their checks will not be published.
+    failed = [place for place, check in checks_by_place(draft, record.all(Check)).items() if check.outcome != "passed"]
+    against = sum(query.purpose == "against" and not query.error for query in record.all(Query))
+    return Submission(name, job.brief.question, report_lines(draft, dossier, failed), dossier, against, today)
+
+
+def _not_run(job: Job, work: Submission, critic: Critic, topic: str = "") -> Check:
+    cast = job.brief.cast.get(critic)
+    reason = "It needs a language model." if not cast else "The model gave nothing usable, or the budget ran out."
+    return work.check(critic, topic, "not_run", reason, by=str(cast.models[0]) if cast else "no model")
+
+
+def _audit(job: Job, key: str, work: Submission) -> list[Check]:
+    judged = work.lines and job.reviewer.biases(key, work)
+    checks = [*counted_biases(work), *(judged or [_not_run(job, work, "bias", name) for name in get_args(JudgedBias)])]
+    lines = {line.place: line for line in work.lines}
+    fixes = [
+        work.check("bias", check.topic, "failed", check.reason, lines[place], check.by)
+        for check in checks
+        if check.outcome == "failed"
+        for place in places_to_fix(check.topic, work)
+    ]
+    return [*checks, *fixes]
+
+
+def critique(job: Job) -> None:
+    def work() -> tuple[Nothing, list[Check]]:
+        critic, submission, key = job.task.critic, _submission(job), job.at.key("critique")
+        assert critic, "a critique task names its critic"
+        if critic == "bias":
+            return Nothing(), _audit(job, key, submission)
+        if not submission.lines:
+            judged = None
+        elif critic == "judge":
+            critiques = Critiques(job.record.all(Check))
+            said = [*critiques.failed_biases, *(objection.checks[0] for objection in critiques.objections())]
+            judged = job.reviewer.scores(key, submission, said)
+        else:
+            judged = job.reviewer.objections(key, critic, submission)
+        counted = counted_flaws(submission) if critic == "red_team" else []
+        return Nothing(), [*counted, *(judged or [_not_run(job, submission, critic)])]
+
+    job.record.once(job.at.key("critique"), Nothing, work)
