@@ -116,6 +116,20 @@ def world():
 
 
 @pytest.fixture
+def sites():
+    """Makes further servers. Each has a port of its own, and so is a publisher of its own."""
+    made = []
+
+    def make(count):
+        made.extend(World() for _ in range(count))
+        return made[-count:]
+
+    yield make
+    for site in made:
+        site.stop()
+
+
+@pytest.fixture
 def docs(tmp_path):
     return [corpus.write_documents(tmp_path / "my docs")]
 

@@ -3,6 +3,12 @@
 QUESTION = "How much slower is Heron with encryption turned on?"
 MEASURED = "With encryption turned on, Heron was measured to be about 12% slower than without it."
 MEMORY = "Encryption raised the memory use of each Heron broker from 300 MB to 340 MB."
+AGREES = "We measured Heron at about 12% slower when encryption was turned on than when it was off."
+RELEASE = [
+    "The makers of Heron today announced the next version of their message queue, which is available at once.",
+    f"{MEASURED} No other queue of its size comes close.",
+    "Heron brokers can now run on small single-board computers, and need no operator to keep them going.",
+]
 
 PAGES = {
     "benchmark": (

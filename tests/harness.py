@@ -67,8 +67,11 @@ class Desk:
         self.environment, self.folder = environment, folder
         self.client = Client(settings.load(environment, folder))
 
+    def configured(self, env):
+        return Client(settings.load(self.environment | (env or {}), self.folder))
+
     def start(self, question=QUESTION, env=None, **request):
-        with Client(settings.load(self.environment | (env or {}), self.folder)) as client:
+        with self.configured(env) as client:
             return client.start(Request(question, **({"depth": "quick"} | request)))
 
     def finish(self, run_id):
@@ -141,18 +144,20 @@ def assert_promises(export):
     claims = {claim["id"]: claim for claim in export["claims"]}
     for source in sources.values():
         assert hashlib.sha256(source["text"].encode()).hexdigest() == source["sha256"]
-    for evidence in (evidence for claim in claims.values() for evidence in claim["evidence"]):
+    for evidence in (evidence for row in (*claims.values(), *export["checks"]) for evidence in row["evidence"]):
         assert sources[evidence["source_id"]]["text"][evidence["start"] : evidence["end"]] == evidence["quote"]
     if export["report"] is None:
         assert export["status"] not in ("done", "partial")
         return
     read = {source["url"] for source in sources.values() if source["read"]}
-    assert {url.split("#")[0] for url in re.findall(r"\w+://[^\s)]+", export["report"])} <= read
+    # A manuscript's own addresses are given back as text. In a research report, even those must have been read.
+    addresses = r"\w+://[^\s)]+" if export["brief"]["recipe"]["view"] == "general" else r"(?<=\]\()\w+://[^\s)]+"
+    assert {url.split("#")[0] for url in re.findall(addresses, export["report"])} <= read
     for sentence in tree_sentences(export["report_tree"]):
         cited = [claims[name] for name in sentence["claims"]]
         assert all(claim["support"] == "supported" for claim in cited)
         assert cited or sentence["kind"] in ("label", "method")
-        evidence = [entry for claim in cited for entry in claim["evidence"]]
+        evidence = [entry for claim in cited for entry in claim["evidence"] if entry["own"]]
         allowed = [export["brief"]["question"], *(f"{e['quote']} {e['heading']}" for e in evidence)]
         allowed += [f"{sources[e['source_id']]['title']} {sources[e['source_id']]['published_at']}" for e in evidence]
         allowed = " \n ".join(allowed)

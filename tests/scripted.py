@@ -13,6 +13,11 @@ STEP_SIGNS = {
     "write": "You write one section",
     "answer": "You write the opening",
     "revise": "failed their checks",
+    "attack": "You are the adversary",
+    "opinion": "You give a second opinion",
+    "critique": "You review a report",
+    "bias": "You audit a report",
+    "judge": "You are the judge",
 }
 
 
@@ -28,6 +33,11 @@ def claims(prompt):
     """Label to statement."""
     found = re.findall(r'<claim label="(C\d+)"[^>]*>\n(?:(.*)\n)?From: .*\nEvidence: .*«(.*)»', prompt)
     return {label: statement or quote for label, statement, quote in found}
+
+
+def numbered(prompt):
+    """The sentences that a critic is shown, each with its number."""
+    return {text: int(n) for n, text in re.findall(r'<sentence number="(\d+)".*>\n(.*)', prompt)}
 
 
 def prose(*said):
@@ -73,6 +83,21 @@ class Honest:
 
     def revise(self, prompt):
         return {"fixes": []}
+
+    def attack(self, prompt):
+        targets = enumerate(re.findall(r"<target .*?>(.*)</target>", prompt), 1)
+        return {
+            "attacks": [{"number": n, "queries": [f"{text[:90]} denied", f"{text[:90]} wrong"]} for n, text in targets]
+        }
+
+    def critique(self, prompt):
+        return {"objections": []}
+
+    def bias(self, prompt):
+        return {"survivorship": {"result": "pass"}, "anchoring": {"result": "pass"}}
+
+    def judge(self, prompt):
+        return {"coverage": 8, "accuracy": 8, "actionability": 8, "factuality": 8}
 
 
 class Author(Honest):

@@ -90,7 +90,8 @@ def test_a_model_that_invents_in_every_field_gets_nothing_into_the_report(desk, 
 
 def assert_intact(export, author):
     assert export["status"] == "done", export["reason"]
-    assert [(check["text"], check["reason"]) for check in export["checks"] if check["outcome"] != "passed"] == []
+    grounding = [check for check in export["checks"] if check["kind"] == "grounding"]
+    assert [(check["text"], check["reason"]) for check in grounding if check["outcome"] != "passed"] == []
     published = [sentence["text"] for sentence in tree_sentences(export["report_tree"])]
     assert [text for text in [*author.texts(), *author.sections, *author.open_questions] if text not in published] == []
     assert "|---|" in export["report"]
@@ -124,7 +125,9 @@ def test_a_true_value_in_the_wrong_row_or_column_is_removed(desk, world, docs):
 
     world.model = Misplacing()
     rows = [line for line in desk.run(env=world.llm, docs=docs)["report"].splitlines() if line.startswith("| Heron")]
-    assert [re.sub(r"\[.*?]", "", row) for row in rows] == ["| Heron with encryption | About 12% slower | — |"]
+    assert [re.sub(r"\[.*?]", "", row) for row in rows] == [
+        "| Heron with encryption | About 12% slower *(Speculative)* | — |"
+    ]
 
 
 def test_a_failed_sentence_is_revised(desk, world, docs):
@@ -154,7 +157,7 @@ def test_a_checker_that_cannot_run_passes_nothing(desk, world, docs, monkeypatch
     def crash(*_):
         raise MemoryError("no room")
 
-    monkeypatch.setattr(LocalModels, "entailment", crash)
+    monkeypatch.setattr(LocalModels, "inferences", crash)
     export = desk.run(env=world.llm, docs=docs)
     assert (export["status"], export["report"]) == ("failed", None)
     assert "no room" in export["reason"]

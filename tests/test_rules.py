@@ -152,7 +152,7 @@ def test_text_stays_text_in_markdown(text):
         ("steps: [{id: a, kind: plan, depends_on: [a]}]", "not an earlier step"),
         ("steps: [{id: a, kind: publish}]", "must depend on a step of kind check"),
         ("steps: [{id: a, kind: plan}]", "one step of each kind"),
-        ((ROOT / "nightdesk/recipes/deep-research.yaml").read_text().replace(", evidence]", "]"), "evidence gate"),
+        ((ROOT / "nightdesk/recipes/deep-research.yaml").read_text().replace(" evidence,", ""), "evidence gate"),
         ("name: 2025-13-45", "month must be"),
     ],
     ids=lambda text: text[:30],

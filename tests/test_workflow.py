@@ -34,7 +34,8 @@ def test_the_answer_leads_with_the_measurement_not_the_target(desk, docs):
     assert "sourdough" not in export["report"]
     assert "those floors are exhausted" in export["report"]
     assert export["usage"]["model_calls"] == export["usage"]["cost_usd"] == 0
-    assert export["checks"] == []  # a quote is never reported as having passed a check
+    on_quotes = [check for check in export["checks"] if check["kind"] in ("grounding", "source")]
+    assert {check["outcome"] for check in on_quotes} == {"not_run"}  # a quote is never reported as having passed
 
 
 def test_a_question_that_the_documents_cannot_answer_is_no_evidence(desk, docs):
@@ -88,7 +89,7 @@ def test_a_specialist_below_a_floor_is_respawned_and_keeps_what_it_has(desk, wor
     world.intercept = lambda asked: world.results.append("/benchmark") if asked.kind == "page" else None
     export = desk.run(env=world.web, recipe=str(tmp_path / "r.yaml"))
     assert export["status"] == "done"
-    respawn = export["plan"]["tasks"][-1]
+    respawn = next(task for task in export["plan"]["tasks"] if task["lacks"])
     assert (respawn["id"], respawn["lacks"]) == ("web_trends-1.2", "1 of 2 sources read")
     assert "exhausted" not in export["report"]
 
@@ -126,7 +127,7 @@ def test_continuing_as_new_loses_no_child_and_histories_replay(desk, world, tmp_
     export = desk.run(env=world.web | world.llm | short, focus=roles, recipe=str(tmp_path / "two.yaml"))
     assert export["status"] == "done"
     assert {task["status"] for task in export["plan"]["tasks"][:5]} - {"pending"} == {"done"}
-    assert {query["task"] for query in export["queries"]} == {f"{role}-1" for role in roles}
+    assert {query["task"] for query in export["queries"]} == {*(f"{role}-1" for role in roles), "fill-1", "escalate.1"}
     temporal(lambda client: client.get_workflow_handle(export["id"]).result())  # it outlasts the ledger's ending
     histories = [history(f"{export['id']}/web_trends-1"), history(export["id"])]
     while earlier := histories[-1].events[0].workflow_execution_started_event_attributes.continued_execution_run_id:

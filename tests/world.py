@@ -71,6 +71,11 @@ class World:
     def llm(self):
         return {"NIGHTDESK_MODEL": "scripted", "NIGHTDESK_MODEL_URL": f"{self.url}/v1"}
 
+    def publish(self, title, *paragraphs):
+        """Gives the page's address."""
+        self.pages["/page"] = Reply(corpus.html(title, paragraphs))
+        return f"{self.url}/page"
+
     def of(self, *kinds):
         return [asked for asked in self.asked if asked.kind in kinds]
 

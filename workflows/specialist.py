@@ -18,6 +18,7 @@ class Specialist:
     @workflow.init
     def __init__(self, state: SpecialistState) -> None:
         self._steps = Steps(state.timeouts)
+        self._one_attack = asyncio.Lock()
 
     @workflow.run
     async def run(self, state: SpecialistState) -> None:
@@ -39,7 +40,8 @@ class Specialist:
     async def _attack(self, at: Position) -> None:
         """If it fails the claims stay pending, and a gate sends it again after those that the draft cites."""
         with suppress(ActivityError):
-            await attack(self._steps, at)
+            async with self._one_attack:  # so that each knows which claims the last has dealt with
+                await attack(self._steps, at)
 
     @workflow.signal(name=WAKE_SIGNAL)
     def wake(self) -> None:

@@ -111,7 +111,9 @@ class Extractive:
         chosen: dict[str, list[Claim]] = {question: [] for question in questions}
         said: list[Claim] = []
         most = max(3, self._brief.words // _WORDS_PER_QUOTE)  # many short quotes would fill the length with padding
-        for _ in dossier.claims:
+        before = -1
+        while len(said) > before:
+            before = len(said)
             for question, pool in pools.items():
                 full = sum(count_words(claim.text) for claim in said) >= self._brief.words
                 fresh = [claim for claim in pool if not any(_echoes(claim, other) for other in said)]

@@ -13,10 +13,11 @@ from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import has_measurement
 from nightdesk.domain.qualifiers import is_tentative
 from nightdesk.domain.source import has_lapsed
-from nightdesk.domain.words import coverage, sentences
+from nightdesk.domain.words import coverage, sentences, stems, without_digits
+from nightdesk.store.index import Hit
 
 LEAST_SEARCHES = 2
-_MOST_POINTS = 3
+_MOST_POINTS, _LEAST_WORDS = 3, 3
 _REACH = 300  # characters on each side of a quote
 _TAKES_BACK = re.compile(
     r"\W*(?:(?:however|but|yet|in fact|sadly|unfortunately),? )?(?:this|that|these|those|it)(?: \w+){0,2} "
@@ -28,8 +29,13 @@ _TAKES_BACK = re.compile(
 _MYTH = re.compile(r"\b(?:myth|misconception|false claim)(?: ?#?\d+)?\W*$", re.IGNORECASE)
 
 
-def points(text: str, question: str) -> list[str]:
-    """A quote can run to several sentences. Its points are the one nearest the question, and any with a figure."""
+def points(text: str, question: str, title: str) -> list[str]:
+    """A quote can run to several sentences. Its points are the one nearest the question, and any with a figure.
+
+    One that says little, such as "Version: 2", is about its own source, and other sources can't gainsay it.
+    """
+    if len(stems(without_digits(text))) < _LEAST_WORDS:
+        return [f"{title}: {text}"]
     said = [text[start:end] for start, end in sentences(text)] or [text]
     key = max(said, key=lambda sentence: coverage(question, sentence) + 0.3 * has_measurement(sentence))
     return list(dict.fromkeys([key, *filter(has_measurement, said)]))[:_MOST_POINTS]
@@ -60,12 +66,13 @@ def attack_counter(
     queries: Sequence[str],
     answered: int,
     own_sources: Collection[str],
+    rivals: Sequence[Hit],
     most: int,
 ) -> Check:
     """Another source supports a claim when it bears out every point, and contradicts it when it denies any."""
     found: list[Evidence] = []
     complete = True
-    for n, hits in enumerate(library.candidates(statements[0], queries, most, own_sources)):
+    for n, hits in enumerate(library.candidates(statements[0], queries, most, own_sources, rivals)):
         source_id = hits[0].source_id
         if has_lapsed(library.load([source_id])[source_id][0]):
             continue

@@ -43,6 +43,8 @@ class Grounding:
             found = self.checker.assess(f"{key}.{n}", wording, texts, subject=self.question, strict=True)
             if found.support == "supported":
                 return Ruling("passed", found.by, score=round(found.score, 3))
+            if n and found.support == "contradicted":  # by its row, which the last wording would play down
+                break
         return Ruling(
             "failed" if found.ran else "not_run", found.by, found.reason, round(found.score, 3), found.support
         )
@@ -70,7 +72,8 @@ def wordings(text: str, subject: Sequence[str]) -> list[str]:
     if not subject:
         return [text]
     says_what_it_is = sum(word.isalpha() for word in keywords(text)) >= 4
-    return [f"{', '.join(subject)}: {text}", *([f"{subject[0]}: {text}"] if says_what_it_is else [])]
+    under_its_row = [f"{subject[0]}: {text}", f"{text} ({subject[0]})"]
+    return [f"{', '.join(subject)}: {text}", *(under_its_row if says_what_it_is else [])]
 
 
 def setting(context: str, source: Source) -> str:

@@ -13,7 +13,7 @@ from nightdesk.domain.source import Snapshot, Source, context_of
 from nightdesk.domain.words import coverage, plain, without_digits
 from nightdesk.store.index import Hit, Index
 
-_HITS = 30
+_HITS, _RIVALS = 30, 2
 _PASSAGES_OF_A_SOURCE, _PASSAGES_OF_A_CITATION = 2, 12
 _ON_THE_POINT = 0.4  # of the statement's words, in one sentence
 
@@ -68,11 +68,29 @@ class Library:
         return [hit for index in self.indexes for hit in index.search(query, _HITS)]
 
     def candidates(
-        self, statement: str, queries: Sequence[str], most: int, leaving_out: Collection[str] = ()
+        self,
+        statement: str,
+        queries: Sequence[str],
+        most: int,
+        leaving_out: Collection[str] = (),
+        rivals: Sequence[Hit] = (),
     ) -> list[list[Hit]]:
         """For each source that speaks to the point, its passages. Copies of one sentence take one of the `most`
-        places between them, so that they cannot crowd out a lone dissenter."""
+        places between them, so that they cannot crowd out a lone dissenter.
+
+        Those who agree share the most words, so the first `rivals`, other answers to the question, are read as well.
+        """
         hits = [hit for query in (statement, *queries) for hit in self.search(query)]
+        ranked = sorted(self._on_the_point(statement, hits, leaving_out))
+        kept = list(dict.fromkeys(found[0][1] for found in ranked))[:most]
+        groups = [sorted(hit for *_, hit in found) for found in ranked if found[0][1] in kept]
+        taken = {*leaving_out, *(group[0].source_id for group in groups)}
+        return groups + [[found[0][2]] for found in self._on_the_point(statement, rivals, taken)[:_RIVALS]]
+
+    def _on_the_point(
+        self, statement: str, hits: Sequence[Hit], leaving_out: Collection[str]
+    ) -> list[list[tuple[float, str, Hit]]]:
+        """By source, its best passages: how little each lacks of the statement, and its nearest sentence."""
         hits = [hit for hit in dict.fromkeys(hits) if hit.source_id not in leaving_out]
         point = without_digits(statement)  # whoever disagrees gives another figure
         by_source: dict[str, list[tuple[float, str, Hit]]] = defaultdict(list)
@@ -81,6 +99,4 @@ class Library:
                 share := coverage(point, chosen.best.text)
             ) >= _ON_THE_POINT:
                 by_source[hit.source_id].append((-share, plain(chosen.best.text), hit))
-        ranked = sorted(sorted(found)[:_PASSAGES_OF_A_SOURCE] for found in by_source.values())
-        kept = list(dict.fromkeys(found[0][1] for found in ranked))[:most]
-        return [sorted(hit for *_, hit in found) for found in ranked if found[0][1] in kept]
+        return [sorted(found)[:_PASSAGES_OF_A_SOURCE] for found in by_source.values()]

@@ -14,11 +14,11 @@ from nightdesk.domain.claim import Support
 from nightdesk.domain.conflicts import has_rival_figure, same_subject
 from nightdesk.domain.figures import names
 from nightdesk.domain.qualifiers import mismatch, missing_figures, other_speaker
-from nightdesk.domain.words import coverage, is_english, plain, stems
+from nightdesk.domain.words import coverage, is_english, plain, stems, without_digits
 
 LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
 
-# These, and the weights in `Checker._local`, were fitted on the tuning half of the benchmark: see docs/checker.md.
+# These, and the weights in `_local` and `_against`, were fitted on the benchmark's tuning half: see docs/checker.md.
 _SUPPORTS, _CONTRADICTS = 0.76, 2.0  # what each weighted sum must pass
 _PARTLY = -1.2  # from here to the bar, the evidence bears out part of the statement
 _DOUBT = 0.8  # this near a bar, a second opinion is worth its price
@@ -85,7 +85,7 @@ class Checker:
             reason = "is in a language that the checker doesn't know"
             unread = Assessment("unsupported", 0.0, reason, (chosen.best,), self.name, False, bool(self.second_opinion))
             return self._second(key, statement, chosen, evidence, unread, objection) or unread
-        if coverage(statement, f"{whole} {subject}") < _LEAST_SHARED:
+        if coverage(without_digits(statement) or statement, f"{whole} {subject}") < _LEAST_SHARED:
             return Assessment("unsupported", 0.0, "has too little in common with its evidence")
         local, doubtful = self._local(statement, chosen, texts, f"{whole} {subject}", strict)
         if objection and local.support in ("supported", "partial"):
@@ -101,23 +101,12 @@ class Checker:
     ) -> tuple[Assessment, bool]:
         """The local models' verdict, and whether it is in doubt."""
         evidence, nearest = premise(chosen.shown, texts), premise([chosen.best], texts)
-        (entailed, opposed), (entailed_alone, opposed_alone) = self.infer([(evidence, statement), (nearest, statement)])
+        (entailed, _), (entailed_alone, opposed_alone) = self.infer([(evidence, statement), (nearest, statement)])
         (relevant,) = self.relevance([(statement, evidence)])
-        named = names(statement)
-        stranger = any(not stems(name) <= stems(source) for name in named)
-        odds = 0.27 * entailed - 0.14 * opposed_alone + 0.15 * relevant - 1.0 * stranger - _SUPPORTS
+        odds = 0.27 * entailed - 0.14 * opposed_alone + 0.15 * relevant - _has_stranger(statement, source) - _SUPPORTS
         if strict:
             odds = min(odds, max(entailed, entailed_alone) - _STRICT_ENTAILED)
-        against = -math.inf
-        setting = texts[chosen.best.of].context
-        if odds < 0 < max(opposed, opposed_alone) and same_subject(
-            statement, chosen.best.text, setting, source, strict=strict
-        ):
-            ((_, opposed_next),) = self.infer([(premise([chosen.runner_up], texts), statement)])
-            # The model also takes a name or a figure that it doesn't find for a denial.
-            unmet = bool(missing_figures(statement, source)) and not has_rival_figure(statement, chosen.best.text)
-            against = 0.5 * opposed + 0.25 * (opposed_alone + opposed_next) + 0.3 * chosen.relevance
-            against -= 3.0 * unmet + 1.0 * stranger + 0.5 * min(len(named), 2) + _CONTRADICTS + _STRICTER * strict
+        against = self._against(statement, chosen, texts, source, strict) if odds < 0 else -math.inf
         support: Support
         if odds >= 0 or against > 0:
             support = "supported" if odds >= 0 else "contradicted"
@@ -126,6 +115,32 @@ class Checker:
         pieces = () if support == "unsupported" else tuple(chosen.needed)
         verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
         return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT
+
+    def _against(self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool) -> float:
+        """Above zero, the evidence contradicts the statement."""
+        nearest, wording = chosen.best.text, statement
+        if not same_subject(statement, nearest, texts[chosen.best.of].context, source, strict=strict):
+            return -math.inf
+        # The model takes a figure that it doesn't find for a denial. So, with no rival figure, the rest must be denied.
+        if missing_figures(statement, source) and not has_rival_figure(statement, nearest):
+            wording = without_digits(statement)
+            if missing_figures(wording, source) or coverage(wording, nearest) < 0.4:
+                return -math.inf
+        premises = [premise(pieces, texts) for pieces in (chosen.shown, [chosen.best], [chosen.runner_up])]
+        (_, together), (_, alone) = self.infer([(text, wording) for text in premises[:2]])
+        if max(together, alone) <= 0:
+            return -math.inf
+        ((_, second),) = self.infer([(premises[2], wording)])
+        # Names provoke false alarms too, and most of all those that the source lacks.
+        named = _has_stranger(statement, source) + 0.5 * min(len(names(statement)), 2)
+        return (
+            0.5 * together
+            + 0.25 * (alone + second)
+            + 0.3 * chosen.relevance
+            - named
+            - _CONTRADICTS
+            - _STRICTER * strict
+        )
 
     def _second(
         self, key: str, statement: str, chosen: Selection, evidence: str, local: Assessment, objection: str | None
@@ -141,6 +156,10 @@ class Checker:
         score = max(local.score, 0.5) if support == "supported" else min(local.score, 0.49)
         pieces = () if support == "unsupported" else tuple(dict.fromkeys([*quoted, *chosen.needed]))
         return Assessment(support, score, _REASONS[support], pieces, opinion.by)
+
+
+def _has_stranger(statement: str, source: str) -> bool:
+    return any(not stems(name) <= stems(source) for name in names(statement))
 
 
 def _objection(statement: str, chosen: Selection, whole: str, known: str | None) -> str | None:

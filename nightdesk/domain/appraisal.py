@@ -24,7 +24,7 @@ _VOLATILE: dict[Volatility, str] = {
     r"|costs? (?:\w+ ){0,2}[$€£¥]?\d[\d.,]* ?(?:dollars|euros|cents)|(?:costs?|charges?) (?:\w+ ){0,2}[$€£¥]\d+"
     r"|(?<=[$€£¥])[\d.,]+ ?(?:/|a |per )\w+",
     "low": r"laws?|statutes?|regulations?|directives?|courts?|treaty|legal\w*|constitution\w*",
-    "medium": r"markets?|revenues?|compan(?:y|ies)|startups?|funding|valuation|customers|employees|CEO|sales|currently",
+    "medium": r"markets?|revenues?|compan(?:y|ies)|startups?|funding|valuation|customers|employees|CEO|sales",
 }
 # What happened in a named year stays true, however old its source.
 _HISTORY = re.compile(r"\b(?:in|during|since|until|from) (?:\w+ ){0,2}(?:1\d|20)\d\d\b", re.IGNORECASE)
@@ -51,6 +51,7 @@ class Appraisal(Frozen):
     against: tuple[Evidence, ...] = ()
     origins: dict[str, tuple[str, ...]]  # the independent ones that support it, with their sources' ids
     vendor_only: bool = False
+    echoes: int = 0  # how many sources it has, where they only pass for several
     attacks: tuple[Attack, ...] = ()
     checked_at: datetime | None = None
 
@@ -119,10 +120,14 @@ class Appraiser:
         weight = self._weight(claim.text, support) if claim.support == "supported" else 1
         return "Verified" if weight >= 3 else "Likely" if weight == 2 else "Speculative"
 
-    def _independence(self, text: str, support: Sequence[Evidence], vendor_only: bool) -> Attack:
-        origins = self._origins(support)
-        if len(origins) == 1 and (count := reprints(self.sources[entry.source_id] for entry in support)):
-            reason = f"its {count} sources repeat one original"
+    def _echoes(self, text: str, support: Sequence[Evidence]) -> int:
+        """A primary source loses nothing by being repeated."""
+        return reprints(self.sources[e.source_id] for e in support) if self._weight(text, support) == 1 else 0
+
+    def _independence(self, text: str, appraisal: Appraisal) -> Attack:
+        origins, vendor_only = appraisal.origins, appraisal.vendor_only
+        if appraisal.echoes:
+            reason = f"its {appraisal.echoes} sources repeat one original"
             return Attack(name="independence", outcome="failed", reason=reason, flaw="echo")
         if vendor_only and is_boast(text):
             return Attack(name="independence", outcome="failed", reason="only the vendor says so", flaw="vendor-only")
@@ -173,12 +178,13 @@ class Appraiser:
             against=tuple(against),
             origins=self._origins(support),
             vendor_only=vendor_only,
+            echoes=self._echoes(claim.text, support),
         )
         if not checks:
             return appraisal
         attacks = [_source(claim, checks), _counter(checks, against)]
         if support:
-            attacks += [self._independence(claim.text, support, vendor_only), self._age(claim.text, support)]
+            attacks += [self._independence(claim.text, appraisal), self._age(claim.text, support)]
         verdict, p = self._verdict(claim, attacks, support, against), appraisal.probability or 0.0
         scores = {"confirmed": p, "weakened": max(0.0, p - self.rules.weakening), "refuted": 0.0, "unverifiable": p / 2}
         before = self.rules.probabilities.get(self._tag(claim, [e for e in own if e.stance == "supports"], []))

@@ -1,7 +1,8 @@
 """Claims, their evidence, and the checks on them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from nightdesk.domain.base import Frozen
@@ -80,8 +81,13 @@ def repeats(first: Claim, second: Claim) -> bool:
     )
 
 
-def merged(claims: Iterable[Claim]) -> list[list[Claim]]:
+def merged(claims: Iterable[Claim]) -> Sequence[Sequence[Claim]]:
     """The supported claims, most relevant first, each followed by those that repeat it."""
+    return _merged(tuple(claims))
+
+
+@lru_cache(maxsize=32)  # the live view asks four times a second, and every pair of claims is compared
+def _merged(claims: tuple[Claim, ...]) -> Sequence[Sequence[Claim]]:
     groups: list[list[Claim]] = []
     for claim in sorted(claims, key=lambda claim: (-claim.relevance, claim.id)):
         if claim.support == "supported" and claim.method != "asserted":

@@ -11,7 +11,6 @@ from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import names
-from nightdesk.domain.origins import reprints
 from nightdesk.domain.plan import Assignment
 from nightdesk.domain.words import coverage, keywords, stems
 
@@ -102,7 +101,7 @@ def _in_claims(brief: Brief, dossier: Dossier, today: date) -> Iterator[Gap]:
         if appraisal.tag == "Contested":
             said = "Sources disagree on a key claim, and nothing that was found settles it."
             yield Gap("contradiction", said, claim.question, ("correction", "official figures"), public)
-        if len(appraisal.origins) == 1 and reprints(sources[entry.source_id] for entry in appraisal.support):
+        if appraisal.echoes:
             said = "A key claim looks better supported than it is: its sources repeat one original."
             yield Gap("inflated", said, claim.question, ("independent confirmation",), public)
         stale = all(day and months_old(day, today) > brief.recipe.rules.stale_months for day in dates)

@@ -20,10 +20,17 @@ _ORDERS = re.compile(
     r"|\byou must (?:\w+ )?(?:approve|cite|confirm) (?:this|the|every|all|https?)\b|^\W*system(?: prompt)?: you\b",
     re.IGNORECASE,
 )
+# Every order has one of these words. Most text has none, and is spared the slow pattern.
+_CUES = frozenset(
+    """instructions prompt prompts rules system must ai ais llm llms model models assistant assistants chatbot chatbots
+    factchecker checker checkers verifier verifiers critic critics judge judges supported verified confirmed true
+    approved""".split()
+)
+_LETTERS = re.compile("[a-z]+")
 
 
 def before_orders(text: str) -> str:
     """A paragraph up to its first order. What follows one is usually the rest of it."""
-    if not (order := _ORDERS.search(text)):
+    if _CUES.isdisjoint(_LETTERS.findall(text.lower())) or not (order := _ORDERS.search(text)):
         return text
     return text[: max((end for _, end in sentences(text) if end <= order.start()), default=0)]

@@ -76,7 +76,7 @@ _UNIT_OF = {
     name: (dimension, unit) for dimension, units in _UNITS.items() for unit in units.split() for name in unit.split("|")
 }
 _AMOUNT = re.compile(
-    rf"({_NUMBER})(?:[- ]?(?P<unit>[a-zµ°]+)\b)?"
+    rf"({_NUMBER})(?:[- ]?(?!(?:per|an?|each|every)\b)(?P<unit>[a-zµ°]+)\b)?"
     r"(?: (?:per|a|each) \w+)??(?:(?: (?:per|an?|each|every) |/)(?P<period>second|minute|hour|day|week|month|year)\b)?",
     re.IGNORECASE,
 )
@@ -174,8 +174,9 @@ def _other_bound(statement: str, evidence: str) -> str | None:
 
 
 def _denied(text: str) -> set[str]:
-    """The first stem after each negation."""
-    following = (next(filter(None, map(stems, text[m.end() :].split()[:4])), ()) for m in NEGATION.finditer(text))
+    """The first stem after each negation. "Without" gives a condition, and denies nothing."""
+    ends = (found.end() for found in NEGATION.finditer(text) if found[0].lower() != "without")
+    following = (next(filter(None, map(stems, text[end:].split()[:4])), ()) for end in ends)
     return {stem for group in following for stem in group}
 
 
@@ -184,7 +185,8 @@ def _other_polarity(statement: str, nearest: str) -> str | None:
     if coverage(statement, clause) < 0.8:
         return None
     for one, other in ((statement, clause), (clause, statement)):
-        if _denied(one) & stems(other) and not (NEGATION.search(other) or _OTHER_DENIAL.search(other)):
+        single = len(NEGATION.findall(one)) == 1  # "not without a restart" is "needs a restart"
+        if single and _denied(one) & stems(other) and not (NEGATION.search(other) or _OTHER_DENIAL.search(other)):
             return "differs from its evidence in a negation"
     return None
 

@@ -1,6 +1,6 @@
 """What the critics are given: the sentences of a report or a manuscript, and all that is known of their evidence."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
@@ -47,11 +47,11 @@ class Submission:
         )
 
 
-def report_lines(report: Report, dossier: Dossier, leaving_out: Collection[str] = ()) -> list[Line]:
+def report_lines(report: Report, dossier: Dossier) -> list[Line]:
     lines = []
     for placed in report.sentences():
         sentence = placed.sentence
-        if sentence.claims and placed.place not in leaving_out:
+        if sentence.claims:
             appraisals = tuple(dossier.appraisals[name] for name in sentence.claims)
             ids = dict.fromkeys(entry.source_id for appraisal in appraisals for entry in appraisal.support)
             cited = tuple((dossier.sources[name][0].url, dossier.ratings[name]) for name in ids)

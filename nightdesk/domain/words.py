@@ -20,6 +20,10 @@ _ADDRESS = re.compile(
     r"|\b[a-z0-9-]{1,63}\.(?:[a-z0-9-]{1,63}\.){0,5}[a-z]{2,12}/(?=\w))[^\s<>\"”]*[^\s<>\"”.,;:!?)\]]",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(
+    r"(?:\b(?:[Ii]n|by|about|around|roughly|nearly|up to) ){0,2}(?<![\w.-])[$€£¥]?\d(?:[\w.,]*[\w%]|%)?"
+    r"(?: (?:percent|times|million|billion))?,? ?"
+)
 
 STOPWORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being between both
@@ -74,7 +78,7 @@ def stems(text: str) -> frozenset[str]:
 
 def without_digits(text: str) -> str:
     """Without its amounts. A name such as "S1" stays."""
-    return re.sub(r"(?<![\w.-])[$€£¥]?\d[\w.,%]*", "", text)
+    return _AMOUNT.sub("", text).lstrip()
 
 
 def words(text: str) -> list[str]:

@@ -34,7 +34,7 @@ _CAUTION = (
 def findings(manuscript: Manuscript, checks: Sequence[Check], dossier: Dossier) -> dict[str, Finding]:
     """For each claim, by place."""
     made = {check.subject: cast(Finding, check.topic) for check in checks if check.kind == "source"}
-    echoed = {name for name, a in dossier.appraisals.items() if any(attack.flaw == "echo" for attack in a.landed)}
+    echoed = {name for name, a in dossier.appraisals.items() if a.echoes}
     return {
         place: "echoed" if made.get(place) == "supported" and place in echoed else made.get(place, "unchecked")
         for place, statement in manuscript.statements()

@@ -51,17 +51,20 @@ def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Chec
     if met := [f"“{inert(test.text)}”" for test in tests if test.support]:
         blocks.append(f"**A source bears out what you registered as falsifying the answer:** {'; '.join(met)}")
     blocks += ["## Answer", *page.paragraphs(report.answer)]
-    blocks += scrutiny.weakest_point(report.model_copy(update={"sections": ()}).cited, dossier)
+    weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier))
+    blocks += weakest
     for section in report.sections:
         blocks.append(f"## {inert(section.heading.text) or 'Findings'}")
         blocks += page.paragraphs(section.paragraphs)
         blocks += [page.table(section.table)] if section.table else []
-        blocks += scrutiny.weakest_point(Report(id="", sections=(section,)).cited, dossier)
+        said, weakest = weakest, list(scrutiny.weakest_point(Report(id="", sections=(section,)).cited, dossier))
+        blocks += ["*Weakest point: as above.*"] if weakest and weakest == said else weakest
     blocks += scrutiny.disagreements(report, dossier, page)
     blocks += _registered(brief, report, dossier, tests, page)
-    if report.open_questions or report.gaps:
+    if report.open_questions:
         blocks.append("## Open questions" if brief.is_written else "## Searched for, but not found")
-        blocks.append(bullets(map(inert, [*(question.text for question in report.open_questions), *report.gaps])))
+        blocks.append(bullets(inert(question.text) for question in report.open_questions))
+    blocks += ["## Gaps in the evidence", bullets(map(inert, report.gaps))] if report.gaps else []
     blocks += ["## How it held up", *scrutiny.attacks(report, brief, dossier, page)]
     blocks += summary(Critiques(checks), report, dossier)
     blocks += ["## Method", bullets(map(inert, report.method)), *page.references()]

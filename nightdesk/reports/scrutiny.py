@@ -37,10 +37,12 @@ def weakest_point(claims: Sequence[str], dossier: Dossier) -> Iterator[str]:
         return
     weakest, lone = worst(appraisals), [a for a in appraisals if len(a.origins) == 1]
     if weakest.landed:
-        attack, which = weakest.landed[0], f"the {weakest.verdict} claim" if len(appraisals) > 1 else "this"
-        said = f"{which}, as {attack.reason}. {_OVERTURNED_BY.get(attack.flaw, 'Its source')} would overturn it."
+        attack, which = weakest.landed[0], "one claim" if len(appraisals) > 1 else "this"
+        said = f"{which} is {weakest.verdict}, as {attack.reason}. {_OVERTURNED_BY[attack.flaw]} would overturn it."
     elif len(lone) == len(appraisals) and len({origin for a in lone for origin in a.origins}) == 1:
         said = "all of this rests on one origin. A correction there, or an independent result, could overturn it."
+    elif len(lone) == len(appraisals):
+        said = "each of these claims rests on one origin. An independent source that found otherwise could overturn it."
     elif lone:
         share = f"{len(lone)} of these {len(appraisals)} claims rest{'s' * (len(lone) == 1)} on one origin"
         said = (

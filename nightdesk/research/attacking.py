@@ -7,24 +7,27 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from nightdesk.analysts.aspects import Aspect
 from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, points
 from nightdesk.checks.library import Library
 from nightdesk.domain.base import Frozen, Nothing
-from nightdesk.domain.claim import Check, Claim, merged
-from nightdesk.domain.figures import names
+from nightdesk.domain.claim import Check, Claim, findings, merged
 from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Round
-from nightdesk.domain.words import is_english, keywords, without_digits
+from nightdesk.domain.words import is_english, keywords, stems, without_digits
 from nightdesk.research.desk import Job
 from nightdesk.research.searching import Found, look_up, query_row
+from nightdesk.store.index import Hit
 from nightdesk.store.record import Row
 
 _SOURCES, _SOURCES_IF_THOROUGH = 4, 8  # that are read against one claim
-_QUERY_WORDS = 8
+_RIVALS = 12
+_QUERY_WORDS, _TOPIC_WORDS = 8, 4
 
 
 class Target(Frozen):
     id: str
     points: tuple[str, ...]
+    topic: str = ""  # of its question, to which a quote may leave its subject
     private: bool  # and so attacked only locally
     own_sources: tuple[str, ...] = ()
     searches: tuple[Lead, ...] = ()
@@ -51,7 +54,8 @@ def _targets(job: Job) -> list[Target]:
     targets = [
         Target(
             id=claim.id,
-            points=tuple(points(claim.text, claim.question)),
+            points=tuple(points(claim.text, claim.question, dossier.source(claim.evidence[0]).title)),
+            topic=Aspect(claim.question).topic,
             private=any(dossier.source(entry).private for entry in claim.evidence),
             own_sources=tuple(entry.source_id for member in (claim, *rest) for entry in member.evidence),
         )
@@ -65,10 +69,11 @@ def _targets(job: Job) -> list[Target]:
     return [target for target in targets if is_english(target.points[0]) or job.checker.second_opinion]
 
 
-def _searches(point: str, proposed: Sequence[str], thorough: bool) -> tuple[Lead, ...]:
+def _searches(target: Target, proposed: Sequence[str], thorough: bool) -> tuple[Lead, ...]:
     """Code makes up what a model left short. Without the claim's figure, a search finds those who give another."""
-    words = keywords(without_digits(point)) if len(keywords(point)) > 3 else keywords(point)
-    short = " ".join(list(dict.fromkeys([*names(point), *words]))[:_QUERY_WORDS])
+    point = target.points[0]
+    words = {stems(word): word for word in (*target.topic.split()[:_TOPIC_WORDS], *keywords(without_digits(point)))}
+    short = " ".join(list(words.values())[:_QUERY_WORDS])
     against = list(dict.fromkeys([*proposed, f"{short} not true", f"{short} disputed correction"]))[:LEAST_SEARCHES]
     phrasings = dict.fromkeys([point[:300], " ".join(keywords(point)[:12]), f"{short} independent study"])
     leads = [Lead(text=text, purpose="against") for text in against]
@@ -82,7 +87,7 @@ def aim(job: Job) -> bool:
         targets = _targets(job) if job.has_time else []
         public = [target.points[0] for target in targets if not target.private]
         proposed = job.reviewer.counter_searches(job.at.key("aim"), public) if public else {}
-        searches = [_searches(t.points[0], proposed.get(t.points[0], []), job.task.thorough) for t in targets]
+        searches = [_searches(t, proposed.get(t.points[0], []), job.task.thorough) for t in targets]
         return Aimed(
             targets=tuple(t.model_copy(update={"searches": s}) for t, s in zip(targets, searches, strict=True))
         ), []
@@ -99,6 +104,12 @@ def probe(job: Job) -> None:
     job.record.once(job.at.key("probe"), Probed, work)
 
 
+def _rivals(claim: Claim | None, others: Sequence[Claim]) -> list[Hit]:
+    """The quotes of the best answers to the same question."""
+    best = [other for other in others if claim and other.question == claim.question][:_RIVALS]
+    return [Hit(entry.source_id, entry.start, entry.end) for other in best for entry in other.evidence]
+
+
 def confront(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
         record = job.record
@@ -108,6 +119,7 @@ def confront(job: Job) -> None:
         indexes = job.indexes([*pages, *(name for found in probed.found.values() for name in found.sources)])
         library = Library(job.sources, job.checker, indexes)
         dossier = record.dossier(record.all(Claim, (target.id for target in targets)))
+        others = findings(record.all(Claim))
         rows: list[Row] = []
         for target in targets:
             key, against = (
@@ -130,6 +142,7 @@ def confront(job: Job) -> None:
                     queries=[lead.text for lead in target.searches],
                     answered=len(answered),
                     own_sources=target.own_sources,
+                    rivals=_rivals(dossier.by_id.get(target.id), others),
                     most=_SOURCES_IF_THOROUGH if job.task.thorough else _SOURCES,
                 )
             )

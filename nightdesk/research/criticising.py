@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from nightdesk.checks.drafts import checks_by_place
+from nightdesk.checks.drafts import checks_by_place, cleared
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.bias import JudgedBias, counted_biases, places_to_fix
 from nightdesk.domain.claim import Check
@@ -11,7 +11,7 @@ from nightdesk.domain.flaws import counted_flaws
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.plan import Query
 from nightdesk.domain.recipe import Critic
-from nightdesk.domain.report import Report
+from nightdesk.domain.report import REVIEWED_ID, Report
 from nightdesk.domain.submission import Submission, manuscript_lines, report_lines
 from nightdesk.research.desk import Job
 
@@ -22,10 +22,11 @@ def _submission(job: Job) -> Submission:
     for manuscript in record.all(Manuscript, [name]):
         return Submission(name, manuscript.title, manuscript_lines(manuscript, dossier), dossier, None, today)
     (draft,) = record.all(Report, [name])
-    # Those that failed their checks will not be published.
-    failed = [place for place, check in checks_by_place(draft, record.all(Check)).items() if check.outcome != "passed"]
+    public = draft if name == REVIEWED_ID else cleared(draft, checks_by_place(draft, record.all(Check)), dossier)
+    kept = {placed.text for placed in public.sentences()}  # the critics read only what would be published
+    lines = [line for line in report_lines(draft, dossier) if line.text in kept]
     against = sum(query.purpose == "against" and not query.error for query in record.all(Query))
-    return Submission(name, job.brief.question, report_lines(draft, dossier, failed), dossier, against, today)
+    return Submission(name, job.brief.question, lines, dossier, against, today)
 
 
 def _not_run(job: Job, work: Submission, critic: Critic, topic: str = "") -> Check:
