@@ -200,8 +200,8 @@ def test_a_registration_is_hashed_enforced_and_answered(desk, docs, tmp_path):
     assert corpus.MEMORY in lines["Encryption raises the memory use of Heron brokers."]
     assert "Searched for, and not found" in lines["Heron loses messages when a disk fails."]
     assert ("Encryption raises the memory" in top, "loses messages" in top) == (True, False)
-    assert "when messages are small" not in export["report"]
-    assert "when messages are small" in desk.run(docs=docs)["report"]
+    assert "when messages are small" not in str(export["claims"])
+    assert "when messages are small" in str(desk.run(docs=docs)["claims"])
     assert export["brief"]["filters"]["exclude_domains"] == ["blocked.example"]
 
 

@@ -50,7 +50,8 @@ def attack_source(key: str, claim: Claim, dossier: Dossier) -> Check:
 
     entry = claim.evidence[0]
     before, after = dossier.surroundings(entry, _REACH)
-    if _TAKES_BACK.match(after) or _MYTH.search(before):
+    following = [*(entry.quote[start:] for start, _ in sentences(entry.quote)[1:]), after]
+    if any(map(_TAKES_BACK.match, following)) or _MYTH.search(before):
         return check("failed", "its source reports it only to deny it", before + entry.quote + after, "partial")
     if claim.method == "quote":
         return check("not_run", "it is quoted word for word", entry.quote)

@@ -22,6 +22,7 @@ LONGEST_SENTENCE = 700  # characters; the model would read only the start of a l
 _SUPPORTS, _CONTRADICTS = 0.76, 2.0  # what each weighted sum must pass
 _PARTLY = -1.2  # from here to the bar, the evidence bears out part of the statement
 _DOUBT = 0.8  # this near a bar, a second opinion is worth its price
+_LEAST_ENTAILED = -4.0  # log-odds: below this, no likeness of words makes up for it
 _STRICT_ENTAILED = 0.4  # log-odds: a probability of 0.6
 _STRICTER = 1.0  # on top of `_CONTRADICTS`
 _LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
@@ -103,15 +104,16 @@ class Checker:
         evidence, nearest = premise(chosen.shown, texts), premise([chosen.best], texts)
         (entailed, _), (entailed_alone, opposed_alone) = self.infer([(evidence, statement), (nearest, statement)])
         (relevant,) = self.relevance([(statement, evidence)])
-        odds = 0.27 * entailed - 0.14 * opposed_alone + 0.15 * relevant - _has_stranger(statement, source) - _SUPPORTS
-        if strict:
-            odds = min(odds, max(entailed, entailed_alone) - _STRICT_ENTAILED)
+        weighed = (
+            0.27 * entailed - 0.14 * opposed_alone + 0.15 * relevant - _has_stranger(statement, source) - _SUPPORTS
+        )
+        odds = min(weighed, max(entailed, entailed_alone) - (_STRICT_ENTAILED if strict else _LEAST_ENTAILED))
         against = self._against(statement, chosen, texts, source, strict) if odds < 0 else -math.inf
         support: Support
         if odds >= 0 or against > 0:
             support = "supported" if odds >= 0 else "contradicted"
         else:
-            support = "partial" if odds > _PARTLY and coverage(statement, evidence) >= 0.5 else "unsupported"
+            support = "partial" if weighed > _PARTLY and coverage(statement, evidence) >= 0.5 else "unsupported"
         pieces = () if support == "unsupported" else tuple(chosen.needed)
         verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
         return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT

@@ -20,7 +20,7 @@ Flaw = Literal[
     "quote does not fit",
 ]
 _CERTAIN = re.compile(
-    r"\b(?:prove[sn]?|undoubtedly|undeniabl\w+|unquestionabl\w+|certainly|definitive(?:ly)?|definitely|conclusive(?:ly)?"
+    r"\b(?:prove[sn]? that|proven to|undoubtedly|undeniabl\w+|unquestionabl\w+|certainly|definitive(?:ly)?|definitely|conclusive(?:ly)?"
     r"|guaranteed|beyond (?:any )?doubt|without (?:a )?doubt|obviously)\b",
     re.IGNORECASE,
 )

@@ -9,7 +9,7 @@ from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
 from nightdesk.domain.report import Report
 from nightdesk.reports.markup import bullets, counted, grid, inert, shortfalls
-from nightdesk.reports.page import mark_of, worst
+from nightdesk.reports.page import warning
 
 WORDS: dict[Outcome, str] = {"passed": "pass", "warned": "warn", "failed": "fail", "not_run": "not run"}
 _MOST_IN_A_REPORT, _MOST_OF_ONE_FLAW = 5, 15
@@ -72,8 +72,8 @@ def summary(critiques: Critiques, report: Report, dossier: Dossier) -> Iterator[
     if standing_still:
         yield "Objections that remain, those with most agreement first. The notes give their reasons."
         yield bullets(
-            f"{_flaws(o)} ({_who(o)}): {inert(o.checks[0].text)} "
-            + mark_of(worst(dossier.appraisals[name] for name in published[o.checks[0].text].claims))
+            f"{_flaws(o)} ({_who(o)}): “{inert(o.checks[0].text)}”"
+            + warning(dossier.appraisals[name] for name in published[o.checks[0].text].claims)
             for o in standing_still
         )
 

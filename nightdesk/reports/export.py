@@ -68,7 +68,8 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
     found = annotated.findings(manuscript, record.all(Check), dossier) if manuscript else {}
     printed = set(found or shown(report, dossier)) if report else set()
     exported = []
-    for claim in (claim for claim in record.all(Claim) if claim.id not in repeats):
+    order = {place: n for n, place in enumerate(found)}
+    for claim in sorted((c for c in record.all(Claim) if c.id not in repeats), key=lambda c: order.get(c.id, 0)):
         entry: dict[str, Any] = claim.model_dump(mode="json") | dict.fromkeys(("entity", "field", "value"))
         appraisal = dossier.appraisals.get(claim.id)
         entry |= _provenance(appraisal, dossier) if appraisal else {"tag": "Unknown", "verdict": "unverifiable"}

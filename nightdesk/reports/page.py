@@ -34,6 +34,12 @@ def mark_of(appraisal: Appraisal) -> str:
     return f"**({appraisal.tag}; {appraisal.verdict}{flaws and ': '}{flaws})**"
 
 
+def warning(appraisals: Iterable[Appraisal]) -> str:
+    """For a sentence that is no claim itself, and so has no tag."""
+    verdict = worst(appraisals).verdict
+    return f" **(rests on a claim that is {verdict})**" if verdict in _HARMED else ""
+
+
 def _short(title: str) -> str:
     """What stands before the colon of "RFC 9110: HTTP Semantics", or else the title's first words."""
     if label := re.match(r"(\S+ \d+): ", title):
@@ -82,8 +88,7 @@ class Page:
             map(self._dossier.appraisals.__getitem__, sentence.claims),
         )
         if sentence.kind == "analysis":
-            harmed = worst(appraisals).verdict
-            return self._footnotes(own) + (f" **(rests on a {harmed} claim)**" if harmed in _HARMED else "")
+            return self._footnotes(own) + warning(appraisals)
         notes = self._footnotes(dict.fromkeys([*own, *self._agreeing(sentence.claims)]))
         return f"{notes} {mark_of(worst(appraisals))}" if sentence.claims else ""
 

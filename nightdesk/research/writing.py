@@ -95,4 +95,5 @@ def publish(job: Job) -> None:
 
     record.once(job.at.key("publish"), Nothing, work)
     (report,) = record.all(Report, [PUBLISHED_ID])
+    record.update_task(job.task.id, status="done", doing="")  # so that nothing changes once the run has ended
     record.end("partial" if report.shortfalls else "done", " ".join(report.shortfalls))
