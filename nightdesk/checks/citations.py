@@ -30,6 +30,7 @@ class Result(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
     score: float | None = None
     by: str = "code"
+    nearest: str = ""  # a quote for where there is no evidence
 
 
 def _weigh(key: str, statement: Statement, groups: Sequence[Sequence[Hit]], library: Library) -> Result:
@@ -46,11 +47,12 @@ def _weigh(key: str, statement: Statement, groups: Sequence[Sequence[Hit]], libr
     best = min(readings, key=lambda r: (_BEST_FIRST.index(r.assessment.support), r.assessment.ran, -r.assessment.score))
     found = best.assessment
     if not found.ran:
-        return Result("unchecked", f"It {found.reason}.", evidence=best.evidence, by=found.by)
+        return Result("unchecked", f"It {found.reason}.", by=found.by, nearest=" ".join(p.text for p in found.pieces))
     counted = {found.support, "contradicted"} if found.support == "supported" else set()
     others = [entry for r in readings if r.assessment.support in counted for entry in r.evidence]
     evidence = tuple(dict.fromkeys([*best.evidence, *others]))
-    return Result(found.support, found.reason and f"It {found.reason}.", found.support, evidence, found.score, found.by)
+    reason = found.reason and f"It {found.reason}."
+    return Result(found.support, reason, found.support, evidence, found.score, found.by, found.nearest)
 
 
 def check_cited(key: str, statement: Statement, pages: Mapping[str, Page], library: Library) -> Result:

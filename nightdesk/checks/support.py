@@ -43,6 +43,7 @@ class Assessment:
     by: str = "code"
     ran: bool = True
     lacks_second_opinion: bool = False
+    nearest: str = ""  # the sentence most like the statement, for where there is no support
 
 
 SecondOpinion = Callable[[str, str, str], Opinion | None]  # given a key, a statement and evidence; None on failure
@@ -91,6 +92,8 @@ class Checker:
         local, doubtful = self._local(statement, chosen, texts, f"{whole} {subject}", strict)
         if objection and local.support in ("supported", "partial"):
             return replace(local, support="partial", score=min(local.score, 0.49), reason=objection, by="code")
+        if objection and local.support == "unsupported":
+            return replace(local, reason=objection)
         if doubtful and self.second_opinion:
             reason = "is in doubt, and the second check failed to run"
             failed = Assessment("unsupported", min(local.score, 0.49), reason, ran=False, lacks_second_opinion=True)
@@ -114,8 +117,10 @@ class Checker:
             support = "supported" if odds >= 0 else "contradicted"
         else:
             support = "partial" if weighed > _PARTLY and coverage(statement, evidence) >= 0.5 else "unsupported"
-        pieces = () if support == "unsupported" else tuple(chosen.needed)
+        enough = entailed_alone > _STRICT_ENTAILED and not missing_figures(statement, nearest)
+        pieces = () if support == "unsupported" else (chosen.best,) if enough else tuple(chosen.needed)
         verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
+        verdict = replace(verdict, nearest=chosen.best.text)
         return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT
 
     def _against(self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool) -> float:

@@ -20,10 +20,12 @@ Flaw = Literal[
     "quote does not fit",
 ]
 _CERTAIN = re.compile(
-    r"\b(?:prove[sn]? that|proven to|undoubtedly|undeniabl\w+|unquestionabl\w+|certainly|definitive(?:ly)?|definitely|conclusive(?:ly)?"
+    r"\b(?:prove[sn]? that|proven to|undoubtedly|undeniabl\w+|unquestionabl\w+"
+    r"|certainly|definitive(?:ly)?|definitely|conclusive(?:ly)?"
     r"|guaranteed|beyond (?:any )?doubt|without (?:a )?doubt|obviously)\b",
     re.IGNORECASE,
 )
+_AMOUNT = re.compile(r"(?:[A-Z]{2,} )?(?<![\w.-])[$€£¥]?\d[\d,.]*(?:%|[x×kKMB]\b|\b(?!-))")  # not the digits of a name
 _DOUBTED = re.compile(
     r"\b(?:not|never|disput\w+|contradict\w+|refut\w+|conflict\w*|disagree\w*|however|claims?)\b", re.I
 )
@@ -35,7 +37,7 @@ def _of_line(submission: Submission, line: Line) -> Iterator[Check]:
 
     verdicts = {appraisal.verdict for appraisal in line.appraisals}
     if not line.cited and not any(appraisal.support for appraisal in line.appraisals):
-        if has_measurement(line.text):
+        if any(map(has_measurement, _AMOUNT.findall(line.text))):
             yield flaw("unsourced number", True, "It gives a figure and cites no source.")
     elif "unverifiable" in verdicts:
         yield flaw("unsupported claim", True, "What it cites could not be shown to say this.")

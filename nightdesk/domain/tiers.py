@@ -36,7 +36,8 @@ _OFFICIAL = re.compile(
 )
 _WIRES = _hosts("prnewswire.com businesswire.com globenewswire.com prweb.com accesswire.com einpresswire.com")
 _NEWS = _hosts(
-    "wikipedia.org msn.com yahoo.com news.google.com reuters.com apnews.com bbc.com bbc.co.uk cnn.com cnbc.com "
+    "wikipedia.org msn.com yahoo.com news.google.com reuters.com apnews.com ap.org "
+    "bbc.com bbc.co.uk cnn.com cnbc.com "
     "nytimes.com wsj.com ft.com bloomberg.com theguardian.com forbes.com techcrunch.com theverge.com statista.com"
 )
 _RELEASE = re.compile(

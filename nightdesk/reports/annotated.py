@@ -65,10 +65,11 @@ class _Annotator:
         mine = [entry for entry in appraisal.support if entry.source_id == firsts[0].source_id]
         yield from (f"{self.page.quote(entry)}." for entry in dict.fromkeys([*mine, *firsts[:3]]))
         yield from (f"Against it: {self.page.quote(entry)}." for entry in appraisal.against[:2])
-        if check.topic == "unchecked" and check.quote:
-            yield f"The nearest passage, quoted and not checked: “{inert(check.quote)}”"
-        if statement.citations and not (appraisal.support or appraisal.against):
-            cited = ", ".join(dict.fromkeys(citation.url or citation.label for citation in statement.citations))
+        if check.topic in ("unchecked", "unsupported") and check.quote:
+            how = ", quoted and not checked" * (check.topic == "unchecked")
+            yield f"The nearest passage{how}: “{inert(check.quote)}”"
+        cited = ", ".join(dict.fromkeys(citation.url for citation in statement.citations if citation.url))
+        if cited and not (appraisal.support or appraisal.against):
             yield f"It cites {inert(cited, keep_addresses=True)}"
         if statement.shared and check.topic != "supported":
             yield "(The citation stands after a later sentence, and may not be meant for this one.)"

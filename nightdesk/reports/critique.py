@@ -98,7 +98,7 @@ def _objections(objections: Iterable[Objection]) -> Iterator[str]:
 
 def render(report: Report, brief: Brief, critiques: Critiques) -> str:
     blocks = [f"# Critique: {inert(brief.question)}", *shortfalls("critique", report.shortfalls)]
-    blocks += ["## Verdicts", bullets(_verdicts(critiques))]
+    blocks += ["## Verdicts", bullets([*_verdicts(critiques), *["Judge: not run."] * (not critiques.scores)])]
     if objections := critiques.objections():
         blocks += ["## Objections", "Those on which most critics agree come first.", bullets(_objections(objections))]
     if audit := _audit(critiques):

@@ -87,7 +87,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
     ]
     return RunStatus(
         **dict(summary(run)),
-        phase=pending[0].task.kind if pending else "",
+        phase=pending[0].task.kind if pending and len(progress.tasks) > 1 else "",
         tasks=(sum(state.status != "pending" for state in alike), len(alike)),
         waiting=next((state.waiting for state in pending if state.waiting), ""),
         specialists=tuple(specialists),

@@ -73,7 +73,7 @@ def _rows(job: Job, place: str, statement: Statement, result: Result) -> list[Ro
         specialist="",
         question=statement.subject,
         text=statement.text,
-        evidence=result.evidence if ran else (),
+        evidence=result.evidence,
         support=result.support,
         method="asserted",
     )
@@ -87,7 +87,7 @@ def _rows(job: Job, place: str, statement: Statement, result: Result) -> list[Ro
         text=statement.text,
         topic=result.finding,
         reason=result.reason,
-        quote=" … ".join(entry.quote for entry in result.evidence),
+        quote=" … ".join(entry.quote for entry in result.evidence) or result.nearest,
         score=result.score and round(result.score, 3),
         at=datetime.now(UTC),
     )

@@ -155,12 +155,12 @@ class Web:
 
     def _keep(self, url: str, snapshot: Snapshot) -> Source:
         self._record.snapshots.add([(snapshot, None)])
-        host = urlsplit(url).hostname or ""
+        parts = urlsplit(url)
         return Source(
             id=digest(url, snapshot.id),
             snapshot=snapshot.id,
             url=url,
-            title=snapshot.title or host,
+            title=snapshot.title or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc,
             retrieved_at=datetime.now(UTC),
             published_at=snapshot.published,
             standing=snapshot.standing,
