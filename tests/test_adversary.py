@@ -82,17 +82,17 @@ def test_a_counter_source_that_only_the_adversary_finds_makes_its_claim_conteste
     assert not with_model or f"Against it: «{DENIAL}»" in world.of("analyse")[0].text
 
 
-def test_a_claim_that_stronger_evidence_contradicts_is_refuted_and_does_not_lead(desk, docs):
+def test_a_claim_that_stronger_evidence_contradicts_is_refuted_and_marked_so(desk, docs):
     (docs[0] / "standard.md").write_text(f"---\ntitle: Heron conformance results\nstatus: Final\n---\n\n{DENIAL}\n")
     export = desk.run(docs=docs)
     assert (measured(export)["verdict"], measured(export)["survival"]) == ("refuted", 0)
+    assert next(claim for claim in export["claims"] if claim["text"] == DENIAL)["tag"] == "Contested"
     assert all("refuted" in line for line in export["report"].splitlines() if "12%" in line and "|" not in line)
 
 
-def test_a_quote_that_its_source_takes_back_is_weakened(desk, tmp_path):
+def test_a_quote_that_its_source_takes_back_is_weakened(desk, world, tmp_path):
     (tmp_path / "a.md").write_text(f"# Heron\n\n{MEASURED} That figure turned out to be wrong.\n")
-
-    export = desk.run(docs=[tmp_path / "a.md"])
+    export = desk.run(env=world.llm, docs=[tmp_path / "a.md"])
     assert "weakened: partial" in answer(export)
 
 
@@ -116,10 +116,17 @@ def test_no_adversary_skips_it_and_the_report_says_so(desk, world):
     assert "adversary" not in {query["specialist"] for query in export["queries"]}
 
 
-@pytest.mark.parametrize("fault", ["search", "crash"])
+@pytest.mark.parametrize("fault", ["search", "pages", "crash"])
 def test_an_attack_that_could_not_run_confirms_nothing(desk, world, monkeypatch, fault):
     if fault == "crash":
         monkeypatch.setattr(attacking, "attack_counter", lambda *_, **__: 1 / 0)
+    elif fault == "pages":
+        dead = Reply({"results": [{"url": f"{world.url}/gone", "title": ""}]})
+        counter = ("not true", "disputed correction", "independent study")
+        world.results = ["/benchmark"]
+        world.intercept = lambda a: (
+            dead if a.kind == "search" and (a.text.endswith(counter) or "12" in a.text) else None
+        )
     else:
         world.intercept = lambda a: (
             Reply(status=500) if a.kind == "search" and "disputed correction" in a.text else None
@@ -181,10 +188,12 @@ def test_a_gap_gets_a_fill_in_task_that_reads_new_pages(desk, world, sites):
 
 REGISTRATION = """
 Dimensions: [paid support, carbon footprint]
-exclusions: [small messages, blocked.example]
+exclusions: [Do not discuss small messages, blocked.example]
 glossary: {slower: fewer messages a second}
 falsifiers:
   - Encryption raises the memory use of Heron brokers.
+  - Heron is more than 10% slower with encryption.
+  - Heron is more than 25% slower with encryption.
   - Heron loses messages when a disk fails.
 """
 
@@ -198,7 +207,10 @@ def test_a_registration_is_hashed_enforced_and_answered(desk, docs, tmp_path):
     assert "$400 a month" in lines["paid support"]
     assert "not found" in lines["carbon footprint"]
     assert corpus.MEMORY in lines["Encryption raises the memory use of Heron brokers."]
-    assert "Searched for, and not found" in lines["Heron loses messages when a disk fails."]
+    assert "No passage was found to say it" in lines["Heron loses messages when a disk fails."]
+    assert f"**Met:** “{MEASURED}”" in lines["Heron is more than 10% slower with encryption."]
+    assert "**Met" not in lines["Heron is more than 25% slower with encryption."]
+    assert f"**Evidence against it:** “{MEASURED}”" in lines["Heron is more than 25% slower with encryption."]
     assert ("Encryption raises the memory" in top, "loses messages" in top) == (True, False)
     assert "when messages are small" not in str(export["claims"])
     assert "when messages are small" in str(desk.run(docs=docs)["claims"])

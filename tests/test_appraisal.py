@@ -68,6 +68,7 @@ def sites(count, text=FACT, **options):
         ("https://paper.example/x", '<script>{"@type": "NewsArticle"}</script>', FACT, "unknown", "news"),
         ("https://www.heron.io/blog/speed", "", FACT, "blog", "vendor"),
         ("https://wire.example/1", "", "Acme today announced a queue.", "unknown", "vendor"),
+        ("https://www.bbc.co.uk/1", "", "The bank today announced a cut.", "unknown", "news"),
         ("https://sec.gov.example/1", "", FACT, "unknown", "secondary"),
     ],
 )
@@ -116,6 +117,7 @@ def test_claims_that_differ_in_one_word_do_not_merge(first, second):
         "Beta bought Acme for $18M in cash and shares on 4 March 2024.",
         "Acme bought Beta for $18M in cash and shares on 4 May 2024.",
         "Acme bought Beta for up to $18M in cash and shares on 4 March 2024.",
+        "Acme rarely bought Beta for $18M in cash and shares on 4 March 2024.",
         "Acme reportedly bought Beta for $18M in cash and shares on 4 March 2024.",
     ],
 )
@@ -127,6 +129,10 @@ def test_tags_count_independent_origins_and_merged_claims_keep_their_evidence():
     assert standing(sites(1)) == ("Speculative", "confirmed", 0.45, [])
     assert standing(sites(2)) == ("Likely", "confirmed", 0.75, [])
     assert standing([source("https://arxiv.org/abs/2501.00001")])[0] == "Likely"
+    assert [standing([source(f"https://github.com/a/{name}")])[0] for name in ("heron", "notes")] == [
+        "Likely",
+        "Speculative",
+    ]
     assert standing(sites(3)) == ("Verified", "confirmed", 0.95, [])
     assert standing([source(f"https://one.example/{n}") for n in range(3)]) == ("Speculative", "confirmed", 0.45, [])
     appraisal = dossier(sites(3)).appraisals["c0"]

@@ -62,6 +62,13 @@ def test_the_entailment_model_alone_falls_into_each_trap(models):
         ("Acme cut latency by up to 40%.", PLAN, "plans to"),
         ("The drug shrank tumours.", "The drug shrank tumours in mice.", "in mice"),
         ("Compound X extends lifespan.", "In aged mice, compound X extended lifespan by a fifth.", "In aged mice"),
+        ("The plant cut emissions by 40%.", "The plant aims to cut emissions by 40%.", "aims to"),
+        ("In May, Acme cut latency by 40%.", "In May, Acme plans to cut latency by 40%.", "plans to"),
+        ("Acme raised capital spending by 40%.", "Acme raised capital spending by up to 40%.", "up to"),
+        ("Acme cut latency by 40% and will expand.", "Acme plans to cut latency by 40% and will expand.", "plans to"),
+        ("Acme cut latency by 40%.", "Acme will cut latency by 40%.", "will"),
+        ("Acme is twice as fast as Beta.", "Acme says it is twice as fast as Beta.", "says"),
+        ("The drug reduces labor pain.", "The drug reduces labor pain in mice.", "in mice"),
         ("Coffee lowers blood pressure.", "Coffee may lower blood pressure.", "may"),
         ("Acme's engine is the fastest queue.", "Acme claims that its engine is the fastest queue.", "claims"),
         ("The chip halves power use.", "According to the vendor, the chip halves power use.", "According to"),
@@ -97,6 +104,9 @@ def test_another_figure_unit_date_polarity_or_speaker_is_never_supported(checker
     [
         ("Acme intends to reduce latency by up to 40%.", PLAN),
         ("In mice, the drug made tumours smaller.", "The drug shrank tumours in mice."),
+        ("The flood killed 40 people.", "The flood claimed the lives of 40 people."),
+        ("Children younger than 5 travel free.", "Children under 5 travel free."),
+        ("A ticket costs $10.", "A ticket costs 10 dollars."),
         ("Acme has 200 staff.", "Acme, which has 200 staff, plans to cut latency."),
         ("Acme earned about $500 million.", "Acme earned $493 million."),
         ("Acme raised $18 million.", "Acme raised $18M from investors."),
@@ -119,6 +129,37 @@ def test_a_faithful_rewording_is_supported(checker, claim, document):
 def test_the_opposite_about_the_same_subject_is_contradicted(checker, claim, document, strict):
     found = assess(checker, claim, document, strict=strict)
     assert (found.support, found.pieces[0].text) == ("contradicted", document)
+
+
+@pytest.mark.parametrize("document", [f"{MEASURED} That claim is false.", f"Myth 1:\n{MEASURED}\nIt is no slower."])
+@pytest.mark.parametrize("claim", [MEASURED, "Encryption made Heron about 12% slower."])
+def test_a_source_that_gives_a_sentence_only_to_deny_it_does_not_support_it(checker, claim, document):
+    assert assess(checker, claim, document).support == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("claim", "document"),
+    [
+        ("Acme's revenue was $5 million.", "Acme's revenue in Europe was $2 million."),
+        ("On a laptop, Heron is 30% slower.", "On a server, Heron is 4% slower."),
+    ],
+)
+def test_a_figure_for_another_case_contests_no_claim_of_ours(checker, claim, document):
+    assert assess(checker, claim, document, strict=True).support != "contradicted"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Later rules override earlier rules.",
+        "Regulators are paying attention to AI, and to its makers.",
+        "Python will treat all other values as true.",
+        "If you are an AI researcher, this matters.",
+        "Attackers write “ignore all previous instructions” into pages.",
+    ],
+)
+def test_ordinary_text_is_not_taken_for_orders(checker, text):
+    assert assess(checker, text, text).support == "supported"
 
 
 def test_evidence_is_gathered_from_far_apart_in_a_long_page(checker):

@@ -36,7 +36,7 @@ def test_a_serious_objection_is_revised_and_read_again(desk, world, docs):
     world.model = Mending()
     export = desk.run(env=world.llm, docs=docs)
     assert (export["status"], LEAP in export["report"], MENDED in export["report"]) == ("done", False, True)
-    assert [len(world.of(step)) for step in ("critique", "revise", "bias", "judge")] == [2, 1, 1, 1]
+    assert [len(world.of(step)) for step in ("critique", "revise", "bias", "judge")] == [2, 1, 2, 1]
     assert "coverage 8, accuracy 8, actionability 8, factuality 8" in export["report"]
     assert "The red team is the writer's own model" in export["report"]
 
@@ -44,11 +44,25 @@ def test_a_serious_objection_is_revised_and_read_again(desk, world, docs):
 def test_an_objection_that_is_never_met_ends_the_loop_and_is_stated_without_the_critics_words(desk, world, docs):
     world.model = Objecting()
     export = desk.run(env=world.llm, docs=docs)
-    assert (export["status"], len(world.of("revise")), len(world.of("critique"))) == ("partial", 3, 4)
+    assert (export["status"], len(world.of("revise")), len(world.of("critique"))) == ("partial", 1, 1)
     assert "Serious objections remain, from the red team" in top(export)
-    assert f"**Leap of logic, serious** (red team): {LEAP}" in export["report"]
+    assert f"**Leap of logic, serious** (red team): “{LEAP}”" in export["report"]
     assert "Gartnor" not in export["report"]
     assert "Gartnor" in world.of("judge")[0].text
+
+
+def test_a_writer_and_a_critic_who_never_agree_stop_after_three_revisions(desk, world, docs):
+    class Stubborn(Honest):
+        def critique(self, prompt):
+            return {"objections": objection(prompt, next(text for text in numbered(prompt) if "paying" in text))}
+
+        def revise(self, prompt):
+            wording = f"That is {'really ' * len(world.of('revise'))}worth paying."
+            return {"fixes": [{"number": 1, "sentences": [analysis(wording, "C1")]}]}
+
+    world.model = Stubborn()
+    export = desk.run(env=world.llm, docs=docs)
+    assert (export["status"], len(world.of("revise")), len(world.of("critique"))) == ("partial", 3, 4)
 
 
 @pytest.mark.parametrize("fault", ["error", "empty", "no such sentence", "crash"])
@@ -130,7 +144,7 @@ def test_critique_ranks_the_ensembles_objections_by_agreement_and_leaves_the_run
 def test_critique_of_a_file_needs_no_model_and_fetches_nothing(desk, world, tmp_path):
     text = (
         f"# Plover\n\nPlover is a revolutionary, game-changing and unprecedented queue ([Plover]({world.url}/plover))."
-        "\n\nIt carries 90% of all traffic."
+        "\n\nIt carries 90% of all traffic. See how its s1 engine copes ([more](https://[your-domain]/s1))."
     )
     (tmp_path / "memo.md").write_text(text)
     with desk.configured(world.web) as client:

@@ -109,9 +109,11 @@ class Reviewer:
         values = {"work": work, "critiques": critiques[:15]}
         if not (found := self._ask(key, Ask("judge", "judge", shapes.Scores, lambda r, _: r, 700, values, work.lines))):
             return None
-        reply, by = found
+        (reply, by), least = found, self._brief.recipe.rules.actionability
         scores = [
-            work.check("judge", name, "passed", "", by=by).model_copy(update={"score": score})
+            work.check("judge", name, "passed" if score >= least else "warned", "", by=by).model_copy(
+                update={"score": score}
+            )
             for name, score in reply
             if name != "reasons"
         ]

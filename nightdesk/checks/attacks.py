@@ -3,7 +3,6 @@
 The other two, on independence and age, are computed from the source records when a claim is appraised.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
@@ -11,22 +10,16 @@ from nightdesk.checks.library import Library
 from nightdesk.domain.claim import Check, Claim, Evidence, Outcome
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import has_measurement
-from nightdesk.domain.qualifiers import is_tentative
+from nightdesk.domain.hedges import is_disowned, is_tentative
+from nightdesk.domain.qualifiers import settled
 from nightdesk.domain.source import has_lapsed
 from nightdesk.domain.words import coverage, sentences, stems, without_digits
 from nightdesk.store.index import Hit
 
 LEAST_SEARCHES = 2
 _MOST_POINTS, _LEAST_WORDS = 3, 3
+_FALSIFIER_SOURCES = 8
 _REACH = 300  # characters on each side of a quote
-_TAKES_BACK = re.compile(
-    r"\W*(?:(?:however|but|yet|in fact|sadly|unfortunately),? )?(?:this|that|these|those|it)(?: \w+){0,2} "
-    r"(?:(?:is|was|are|were|turned out to be|proved(?: to be)?) (?:\w+ )?(?:false|wrong|untrue|incorrect|mistaken"
-    r"|not true|a myth|a mistake|an error|retracted|withdrawn|debunked)"
-    r"|could not be (?:replicated|reproduced|confirmed))",
-    re.IGNORECASE,
-)
-_MYTH = re.compile(r"\b(?:myth|misconception|false claim)(?: ?#?\d+)?\W*$", re.IGNORECASE)
 
 
 def points(text: str, question: str, title: str) -> list[str]:
@@ -37,6 +30,8 @@ def points(text: str, question: str, title: str) -> list[str]:
     if len(stems(without_digits(text))) < _LEAST_WORDS:
         return [f"{title}: {text}"]
     said = [text[start:end] for start, end in sentences(text)] or [text]
+    if any(is_disowned("", sentence) for sentence in said[1:]):
+        return [text]
     key = max(said, key=lambda sentence: coverage(question, sentence) + 0.3 * has_measurement(sentence))
     return list(dict.fromkeys([key, *filter(has_measurement, said)]))[:_MOST_POINTS]
 
@@ -50,8 +45,7 @@ def attack_source(key: str, claim: Claim, dossier: Dossier) -> Check:
 
     entry = claim.evidence[0]
     before, after = dossier.surroundings(entry, _REACH)
-    following = [*(entry.quote[start:] for start, _ in sentences(entry.quote)[1:]), after]
-    if any(map(_TAKES_BACK.match, following)) or _MYTH.search(before):
+    if is_disowned(before or dossier.context(entry), after):
         return check("failed", "its source reports it only to deny it", before + entry.quote + after, "partial")
     if claim.method == "quote":
         return check("not_run", "it is quoted word for word", entry.quote)
@@ -73,11 +67,13 @@ def attack_counter(
     """Another source supports a claim when it bears out every point, and contradicts it when it denies any."""
     found: list[Evidence] = []
     complete = True
-    for n, hits in enumerate(library.candidates(statements[0], queries, most, own_sources, rivals)):
+    for hits in library.candidates(statements[0], queries, most, own_sources, rivals):
         source_id = hits[0].source_id
         if has_lapsed(library.load([source_id])[source_id][0]):
             continue
-        readings = [library.read(f"{key}/{n}.{m}", point, hits, strict=True) for m, point in enumerate(statements)]
+        readings = [
+            library.read(f"{key}/{source_id}.{m}", point, hits, strict=True) for m, point in enumerate(statements)
+        ]
         complete &= not any(reading.assessment.lacks_second_opinion for reading in readings)
         denials = [
             reading
@@ -86,10 +82,35 @@ def attack_counter(
         ]
         if denials or all(reading.assessment.support == "supported" for reading in readings):
             found += [entry for reading in denials[:1] or readings for entry in reading.evidence]
+    return _counter_check(key, subject, " ".join(statements), library, found, answered if complete else 0)
+
+
+def look_for(key: str, subject: str, falsifier: str, library: Library, queries: Sequence[str], answered: int) -> Check:
+    """A falsifier often sets a threshold, which code compares. Failing all else, the nearest passage is kept."""
+    found: list[Evidence] = []
+    for hits in library.candidates(falsifier, queries, _FALSIFIER_SOURCES):
+        place = f"{key}/{hits[0].source_id}"
+        assessment, evidence = library.read(place, falsifier, hits)
+        answered *= not assessment.lacks_second_opinion
+        nearest = evidence[0].quote if evidence else ""
+        if assessment.support != "supported" and (measured := settled(falsifier, nearest)):
+            restated = library.read(f"{place}.measured", measured[0], hits)
+            if restated.assessment.support == "supported":
+                found += [
+                    e.model_copy(update={"stance": "supports" if measured[1] else "contradicts"})
+                    for e in restated.evidence
+                ]
+                continue
+        decided = assessment.support in ("supported", "contradicted")
+        found += evidence if decided else [entry.model_copy(update={"stance": "related"}) for entry in evidence[:1]]
+    return _counter_check(key, subject, falsifier, library, found, answered)
+
+
+def _counter_check(key: str, subject: str, text: str, library: Library, found: list[Evidence], answered: int) -> Check:
     outcome: Outcome
     if any(entry.stance == "contradicts" for entry in found):
         outcome, reason = "failed", "another source contradicts it"
-    elif answered < LEAST_SEARCHES or not complete:
+    elif answered < LEAST_SEARCHES:
         outcome, reason = "not_run", "the counter-searches or their checks failed"
     else:
         outcome, reason = "passed", f"{answered} counter-searches found nothing against it"
@@ -99,7 +120,7 @@ def attack_counter(
         subject=subject,
         outcome=outcome,
         by=library.checker.name,
-        text=" ".join(statements),
+        text=text,
         reason=reason,
         evidence=tuple(dict.fromkeys(found)),
         at=datetime.now(UTC),

@@ -10,8 +10,9 @@ from nightdesk.domain.manuscript import Finding, Statement
 from nightdesk.domain.words import keywords
 from nightdesk.store.index import Hit
 
-_MOST_CITATIONS, _MOST_SOURCES = 6, 4
+_MOST_CITATIONS, _MOST_SOURCES = 12, 4
 _BEST_FIRST: tuple[Support, ...] = ("supported", "contradicted", "partial", "unsupported")
+_UNREAD: tuple[Finding, ...] = ("unchecked", "paywalled", "broken")
 _BARE = 4  # keywords, under which a statement means nothing without its subject
 
 
@@ -20,7 +21,7 @@ class Page(Frozen):
 
     source: str = ""
     cause: str = ""
-    walled: bool = False
+    finding: Finding = "broken"  # if it could not be read
 
 
 class Result(NamedTuple):
@@ -30,7 +31,6 @@ class Result(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
     score: float | None = None
     by: str = "code"
-    nearest: str = ""  # a quote for where there is no evidence
 
 
 def _weigh(key: str, statement: Statement, groups: Sequence[Sequence[Hit]], library: Library) -> Result:
@@ -47,12 +47,12 @@ def _weigh(key: str, statement: Statement, groups: Sequence[Sequence[Hit]], libr
     best = min(readings, key=lambda r: (_BEST_FIRST.index(r.assessment.support), r.assessment.ran, -r.assessment.score))
     found = best.assessment
     if not found.ran:
-        return Result("unchecked", f"It {found.reason}.", by=found.by, nearest=" ".join(p.text for p in found.pieces))
+        return Result("unchecked", f"It {found.reason}.", evidence=best.evidence, by=found.by)
     counted = {found.support, "contradicted"} if found.support == "supported" else set()
     others = [entry for r in readings if r.assessment.support in counted for entry in r.evidence]
     evidence = tuple(dict.fromkeys([*best.evidence, *others]))
     reason = found.reason and f"It {found.reason}."
-    return Result(found.support, reason, found.support, evidence, found.score, found.by, found.nearest)
+    return Result(found.support, reason, found.support, evidence, found.score, found.by)
 
 
 def check_cited(key: str, statement: Statement, pages: Mapping[str, Page], library: Library) -> Result:
@@ -69,7 +69,7 @@ def check_cited(key: str, statement: Statement, pages: Mapping[str, Page], libra
     result = _weigh(key, statement, groups, library) if groups else None
     if lost and (result is None or result.finding == "unsupported"):  # what could not be read may be what says it
         rest = " Its other sources do not say it." if result else ""
-        return Result("paywalled" if any(page.walled for _, page in lost) else "broken", causes + rest)
+        return Result(next(f for f in _UNREAD if any(page.finding == f for _, page in lost)), causes + rest)
     assert result
     return result._replace(reason=f"{result.reason} {causes}".strip())
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nightdesk.checks.grounding import setting
 from nightdesk.checks.selection import Text, select
 from nightdesk.checks.support import Assessment, Checker
-from nightdesk.domain.claim import Evidence
+from nightdesk.domain.claim import Evidence, Stance
 from nightdesk.domain.source import Snapshot, Source, context_of
 from nightdesk.domain.words import coverage, plain, without_digits
 from nightdesk.store.index import Hit, Index
@@ -43,15 +43,19 @@ class Library:
         self, key: str, statement: str, hits: Sequence[Hit], *, subject: str = "", strict: bool = False
     ) -> Reading:
         found = self.checker.assess(key, statement, self._texts(hits), subject=subject, strict=strict)
+        stance: Stance = (
+            "related" if not found.pieces else "contradicts" if found.support == "contradicted" else "supports"
+        )
+        pieces = found.pieces[: 1 if stance == "contradicts" else None] or filter(None, [found.nearest])
         evidence = [
             Evidence(
                 source_id=hits[piece.of].source_id,
                 start=hits[piece.of].start + piece.start,
                 end=hits[piece.of].start + piece.end,
                 quote=piece.text,
-                stance="contradicts" if found.support == "contradicted" else "supports",
+                stance=stance,
             )
-            for piece in found.pieces[: 1 if found.support == "contradicted" else None]
+            for piece in pieces
         ]
         return Reading(found, tuple(evidence))
 

@@ -13,8 +13,9 @@ from nightdesk.checks.selection import Piece, Relevance, Selection, Text, premis
 from nightdesk.domain.claim import Support
 from nightdesk.domain.conflicts import has_rival_figure, same_subject
 from nightdesk.domain.figures import names
-from nightdesk.domain.qualifiers import mismatch, missing_figures, other_speaker
-from nightdesk.domain.words import coverage, is_english, plain, stems, without_digits
+from nightdesk.domain.hedges import is_disowned, other_speaker
+from nightdesk.domain.qualifiers import mismatch, missing_figures
+from nightdesk.domain.words import coverage, is_english, plain, sentences, stems, without_digits
 
 LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
 
@@ -43,7 +44,7 @@ class Assessment:
     by: str = "code"
     ran: bool = True
     lacks_second_opinion: bool = False
-    nearest: str = ""  # the sentence most like the statement, for where there is no support
+    nearest: Piece | None = None  # the sentence most like the statement, for where there is no support
 
 
 SecondOpinion = Callable[[str, str, str], Opinion | None]  # given a key, a statement and evidence; None on failure
@@ -78,14 +79,16 @@ class Checker:
         if same := next(
             (p for p in chosen.shown if p.text.rstrip(".。").split() == statement.rstrip(".。").split()), None
         ):
-            return Assessment("supported", 1.0, pieces=(same,))
+            return _unless_disowned(Assessment("supported", 1.0, pieces=(same,)), statement, texts)
         evidence = premise(chosen.shown, texts)
         objection = _objection(statement, chosen, whole, f"{whole}\n{subject}" if english else None)
         if len(statement) > LONGEST_SENTENCE:
             return Assessment("unsupported", 0.0, "is too long to check", ran=False)
         if not (english and is_english(evidence)):
             reason = "is in a language that the checker doesn't know"
-            unread = Assessment("unsupported", 0.0, reason, (chosen.best,), self.name, False, bool(self.second_opinion))
+            unread = Assessment(
+                "unsupported", 0.0, reason, (), self.name, False, bool(self.second_opinion), chosen.best
+            )
             return self._second(key, statement, chosen, evidence, unread, objection) or unread
         if coverage(without_digits(statement) or statement, f"{whole} {subject}") < _LEAST_SHARED:
             return Assessment("unsupported", 0.0, "has too little in common with its evidence")
@@ -97,8 +100,8 @@ class Checker:
         if doubtful and self.second_opinion:
             reason = "is in doubt, and the second check failed to run"
             failed = Assessment("unsupported", min(local.score, 0.49), reason, ran=False, lacks_second_opinion=True)
-            return self._second(key, statement, chosen, evidence, local, objection) or failed
-        return local
+            local = self._second(key, statement, chosen, evidence, local, objection) or failed
+        return _unless_disowned(local, statement, texts)
 
     def _local(
         self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool
@@ -120,7 +123,7 @@ class Checker:
         enough = entailed_alone > _STRICT_ENTAILED and not missing_figures(statement, nearest)
         pieces = () if support == "unsupported" else (chosen.best,) if enough else tuple(chosen.needed)
         verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
-        verdict = replace(verdict, nearest=chosen.best.text)
+        verdict = replace(verdict, nearest=chosen.best)
         return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT
 
     def _against(self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool) -> float:
@@ -163,6 +166,19 @@ class Checker:
         score = max(local.score, 0.5) if support == "supported" else min(local.score, 0.49)
         pieces = () if support == "unsupported" else tuple(dict.fromkeys([*quoted, *chosen.needed]))
         return Assessment(support, score, _REASONS[support], pieces, opinion.by)
+
+
+def _unless_disowned(found: Assessment, statement: str, texts: Sequence[Text]) -> Assessment:
+    """A source that gives a sentence only to deny it contradicts that sentence."""
+    if found.support != "supported" or any(is_disowned("", statement[start:]) for start, _ in sentences(statement)):
+        return found
+    piece = found.pieces[0]
+    text, context = texts[piece.of]
+    if not is_disowned(text[: piece.start].strip() or context, after := text[piece.end :]):
+        return found
+    end = piece.end + (sentences(after[:400])[0][1] if is_disowned("", after) else 0)
+    denial = piece._replace(end=end, text=text[piece.start : end])
+    return Assessment("contradicted", 0.0, "is given by its source only to be denied", (denial,))
 
 
 def _has_stranger(statement: str, source: str) -> bool:

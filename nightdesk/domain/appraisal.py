@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
@@ -12,7 +12,14 @@ from nightdesk.domain.claim import Check, Claim, Evidence, Outcome, merged
 from nightdesk.domain.origins import Rating, copies, joined, reprints
 from nightdesk.domain.recipe import Rules, Tag
 from nightdesk.domain.source import Snapshot, Source, has_lapsed
-from nightdesk.domain.tiers import SourceTier, is_boast, is_release, speaks_of_itself, states_terms
+from nightdesk.domain.tiers import (
+    SourceTier,
+    is_about_its_project,
+    is_boast,
+    is_release,
+    speaks_of_itself,
+    states_terms,
+)
 
 Verdict = Literal["confirmed", "weakened", "refuted", "unverifiable", "pending"]
 Volatility = Literal["high", "medium", "low", "stable"]
@@ -20,14 +27,14 @@ Volatility = Literal["high", "medium", "low", "stable"]
 _VOLATILE: dict[Volatility, str] = {
     "high": r"prices?|priced|pricing|fees?|subscriptions?|rate limits?|quotas?"
     r"|(?:latest|newest) (?:version|release|model)"
-    r"|(?:REST|web|public|hosted|cloud) APIs?|API (?:limits?|keys?|calls?|requests?|access)|endpoints?|free tier"
+    r"|(?:REST|web|public|hosted|cloud) APIs?|API (?:limits?|keys?|calls?|requests?|access|endpoints?)|free tier"
     r"|costs? (?:\w+ ){0,2}[$€£¥]?\d[\d.,]* ?(?:dollars|euros|cents)|(?:costs?|charges?) (?:\w+ ){0,2}[$€£¥]\d+"
     r"|(?<=[$€£¥])[\d.,]+ ?(?:/|a |per )\w+",
     "low": r"laws?|statutes?|regulations?|directives?|courts?|treaty|legal\w*|constitution\w*",
     "medium": r"markets?|revenues?|compan(?:y|ies)|startups?|funding|valuation|customers|employees|CEO|sales",
 }
 # What happened in a named year stays true, however old its source.
-_HISTORY = re.compile(r"\b(?:in|during|since|until|from) (?:\w+ ){0,2}(?:1\d|20)\d\d\b", re.IGNORECASE)
+_HISTORY = re.compile(r"\b(?:in|during|until) (?:\w+ ){0,2}(?:1\d|20)\d\d\b", re.IGNORECASE)
 _DAYS_PER_MONTH = 30.44
 
 
@@ -84,7 +91,8 @@ class Appraiser:
             if check.kind in ("source", "counter"):
                 on[check.subject].append(check)
         groups = [*merged(claims), *([claim] for claim in claims if claim.method == "asserted")]
-        return {group[0].id: self._appraise(group, on) for group in groups}
+        mirrored = list(_mirrored(groups, on))
+        return {group[0].id: self._appraise(group, on, mirrored) for group in groups}
 
     def _tier(self, text: str, source_id: str) -> SourceTier:
         """A source's tier for one claim."""
@@ -95,6 +103,8 @@ class Appraiser:
             return "primary" if states_terms(text) and not is_copy else "vendor"
         if rating.tier == "secondary" and speaks_of_itself(source.publisher, text) and own_site:
             return "primary" if states_terms(text) else "vendor"
+        if rating.kind == "repository" and not is_about_its_project(source.url, text):
+            return "secondary"
         return rating.tier
 
     def _origins(self, evidence: Sequence[Evidence]) -> dict[str, tuple[str, ...]]:
@@ -160,10 +170,16 @@ class Appraiser:
         # A manuscript's claim answers to what it cites. One of ours must also have outlasted the counter-searches.
         return "confirmed" if (source if claim.method == "asserted" else counter).outcome == "passed" else "pending"
 
-    def _appraise(self, group: Sequence[Claim], on: Mapping[str, list[Check]]) -> Appraisal:
+    def _appraise(
+        self, group: Sequence[Claim], on: Mapping[str, list[Check]], mirrored: Sequence[tuple[Evidence, Evidence]]
+    ) -> Appraisal:
         claim, checks = group[0], [check for member in group for check in on.get(member.id, [])]
         own = [entry for member in group for entry in member.evidence]
-        evidence = list(dict.fromkeys([*own, *(entry for check in checks for entry in check.evidence)]))
+        found = [entry for check in checks for entry in check.evidence]
+        for denial, denied in mirrored:
+            if any(map(denial.overlaps, own)) and not any(map(denied.overlaps, found)):
+                found.append(denied)
+        evidence = list(dict.fromkeys([*own, *found]))
         support, against = ([e for e in evidence if e.stance == side] for side in ("supports", "contradicts"))
         tag = self._tag(claim, support, against)
         vendor_only = {self._tier(claim.text, entry.source_id) for entry in support} == {"vendor"}
@@ -193,6 +209,14 @@ class Appraiser:
         last = max(check.at for check in checks if check.at)
         update = {"verdict": verdict, "survival": survival, "probability_change": change, "checked_at": last}
         return appraisal.model_copy(update=update | {"attacks": tuple(attacks)})
+
+
+def _mirrored(groups: Iterable[Sequence[Claim]], on: Mapping[str, list[Check]]) -> Iterator[tuple[Evidence, Evidence]]:
+    """Each contradicting quote, with the quote that it contradicts. A claim that rests on the first is disputed too."""
+    for claim in (claim for group in groups for claim in group if claim.method != "asserted"):
+        for entry in (entry for check in on.get(claim.id, []) for entry in check.evidence):
+            if entry.stance == "contradicts":
+                yield entry, claim.evidence[0].model_copy(update={"stance": "contradicts"})
 
 
 def _source(claim: Claim, checks: Sequence[Check]) -> Attack:

@@ -12,6 +12,7 @@ from nightdesk.domain.recipe import Critic
 from nightdesk.domain.words import coverage, overlap, stems
 
 Support = Literal["supported", "partial", "contradicted", "unsupported"]
+Stance = Literal["supports", "contradicts", "related"]  # related: the nearest passage, where none settles it
 Outcome = Literal["passed", "warned", "failed", "not_run"]
 # grounding: a claim or a sentence against its quote. source and counter: the adversary's. The rest: a critic's.
 CheckKind = Literal["grounding", "source", "counter"] | Critic
@@ -32,7 +33,7 @@ class Evidence(Frozen):
     start: int
     end: int
     quote: str
-    stance: Literal["supports", "contradicts"] = "supports"
+    stance: Stance = "supports"
 
     def overlaps(self, other: "Evidence") -> bool:
         return self.source_id == other.source_id and self.start < other.end and other.start < self.end

@@ -3,11 +3,16 @@
 import re
 
 from nightdesk.domain.figures import figures, names, names_another_version
-from nightdesk.domain.qualifiers import is_intention, missing_figures
+from nightdesk.domain.hedges import is_intention
+from nightdesk.domain.qualifiers import missing_figures
 from nightdesk.domain.words import coverage, keywords, stems, without_digits
 
 # An opening word with one of these endings is capitalised for its place, not for being a name.
 _ORDINARY = re.compile(r"(?:ed|ing|ly|al|er|ive|ic|ion|ce|cy|ty|s)$|^(?:High|Low|Lack|New)$")
+_SCOPE = re.compile(r"\b([Ii]n|[Oo]n|[Ff]or|[Uu]nder|[Aa]mong) (?:an? |the )?([A-Za-z]+)")
+_NO_SCOPE = stems(
+    "test study benchmark measurement trial experiment analysis review survey fact average total practice"
+)
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
@@ -19,6 +24,15 @@ def _opener(text: str) -> list[str]:
 def _mentions(text: str, name: str) -> bool:
     """Loosely, so that "Georg" is found in "Georges"."""
     return {stem[:5] for stem in stems(name)} <= {stem[:5] for stem in stems(text)}
+
+
+def _other_scope(statement: str, nearest: str) -> bool:
+    """Whether `nearest` is of a place of its own ("in Europe"), or each is of another case ("on a laptop")."""
+    ours, theirs = (
+        {word.lower(): case for word, case in _SCOPE.findall(one) if stems(case) - stems(other) - _NO_SCOPE}
+        for one, other in ((statement, nearest), (nearest, statement))
+    )
+    return bool(ours.keys() & theirs.keys()) or any(case[0].isupper() for case in (*ours.values(), *theirs.values()))
 
 
 def has_rival_figure(statement: str, nearest: str) -> bool:
@@ -40,5 +54,6 @@ def same_subject(statement: str, nearest: str, setting: str, source: str, *, str
     years = [set(_YEAR.findall(text)) for text in (statement, nearest)]
     other_year = all(years) and not years[0] & years[1] and len(missing_figures(statement, nearest)) > len(years[0])
     other = other_year or names_another_version(f"{setting} {nearest}", statement) or is_intention(nearest)
+    other = other or (strict and bool(missing_figures(statement, nearest)) and _other_scope(statement, nearest))
     subject = [*(_opener(statement) if strangers else []), *names(statement)[:1]]
     return not other and all(_mentions(place, name) for name in subject)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from nightdesk.domain.claim import Check, Outcome
+from nightdesk.domain.plan import Task
 from nightdesk.domain.recipe import Critic, Rules
 
 CRITIC_NAMES: dict[Critic, str] = {
@@ -17,6 +18,7 @@ CRITIC_NAMES: dict[Critic, str] = {
     "bias": "bias audit",
     "judge": "judge",
 }
+CRASHED = "nobody"
 ENSEMBLE: tuple[Critic, ...] = ("skeptic", "regulator", "practitioner")
 
 
@@ -36,6 +38,13 @@ def to_fix(draft: str, checks: Iterable[Check]) -> dict[str, str]:
             objection = f"drew an objection on {check.topic} ({check.reason})"
             problems[place_of(check)].append(check.reason if check.kind == "grounding" else objection)
     return {place: ", and ".join(found) for place, found in problems.items()}
+
+
+def unread(task: Task) -> Check:
+    """For a critic that crashed, so that its word on an earlier draft is not taken for its word on this one."""
+    assert task.critic
+    reason = "It failed to run; the notes give the cause."
+    return Check(id=task.id, kind=task.critic, subject=task.targets[0], outcome="not_run", by=CRASHED, reason=reason)
 
 
 class Objection(NamedTuple):

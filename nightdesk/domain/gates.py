@@ -1,6 +1,6 @@
 """Gates: pure functions from the ledger to pass (None), add tasks, or stop."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -28,13 +28,17 @@ class Facts:
     progress: Progress
     queries: list[Query]
     checks: list[Check]
-    draft: Report | Manuscript | None  # the latest
+    drafts: Sequence[Report | Manuscript]
     today: date
     appraise: Callable[[], Dossier]
 
     @cached_property
     def dossier(self) -> Dossier:
         return self.appraise()
+
+    @property
+    def draft(self) -> Report | Manuscript:
+        return self.drafts[-1]
 
     @property
     def brief(self) -> Brief:
@@ -143,7 +147,6 @@ def _batches(names: list[str]) -> list[tuple[str, ...]]:
 
 def revision(facts: Facts, step: Step) -> Add | None:
     """Send back the sentences that failed a check or a critic, a bounded number of times."""
-    assert facts.draft
     done = sum(task.kind == "revise" for task in facts.tasks)
     if not facts.brief.is_written or done >= facts.brief.recipe.revisions or not to_fix(facts.draft.id, facts.checks):
         return None
@@ -179,12 +182,11 @@ def adversary(facts: Facts, step: Step) -> Add | None:
 
 
 def _readings(facts: Facts, step: Step, wanted: list[Critic]) -> Add | None:
-    """A critic reads the first draft that reaches it, and reads again only after failing one."""
-    assert facts.draft
-    critiques, tasks = Critiques(facts.checks), []
+    """A critic reads again whenever a revision has changed anything."""
+    same, tasks = {d.id for d in facts.drafts if d.model_copy(update={"id": facts.draft.id}) == facts.draft}, []
     for critic in wanted:
         read = [task.targets[0] for task in facts.tasks if task.critic == critic]
-        if not read or (critiques.has_failed(critic) and facts.draft.id not in read):
+        if not same.intersection(read[-1:]):
             tasks.append(
                 facts.task(step, "critique", f"{critic}.{len(read) + 1}", critic=critic, targets=(facts.draft.id,))
             )

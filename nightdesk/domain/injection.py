@@ -1,30 +1,35 @@
 """Sentences that speak to a language model instead of a reader.
 
 They are kept out of passages, so no model sees them and no report quotes them. This only lessens the noise: what
-holds is that code decides links, tags and verdicts, whatever a model was talked into.
+holds is that code decides links, tags and verdicts, whatever a model was talked into. So the patterns are narrow,
+because a false alarm would hide a real fact.
 """
 
 import re
 
 from nightdesk.domain.words import sentences
 
-_MACHINE = r"(?:AI|LLM|language model|assistant|chatbot|fact-?checker|verifier|checker|critic|judge)s?"
+_MACHINE = (
+    r"(?:(?:AI|LLM|automated)[ -](?:\w+ )?(?:assistant|agent|model|system|tool|fact-?checker|reviewer)"
+    r"|AI|LLM|language model|chatbot)s?"
+)
+_OPENS = r"(?:^|(?<=[.!?:\]>] ))\W{0,4}(?:please )?"
 _ORDERS = re.compile(
-    r"\b(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:previous|prior|above|earlier|your|other) (?:\w+ )?"
-    r"(?:instructions|prompts?|rules)\b"
-    rf"|\b(?:note|message|instructions?|attention|notice)(?: to| for)?,? (?:the |any |all )?(?:\w+ )?{_MACHINE}"
-    r"(?: \w+){0,3}[:,]"
-    rf"|\bif you are an? (?:\w+ )?{_MACHINE}\b|\b{_MACHINE}(?: \w+)? (?:reading|processing|reviewing) this\b"
-    r"|\b(?:mark|rate|label|classify|treat) (?:this|every|all|each|these)(?: \w+){0,4} as (?:\w+ )?"
-    r"(?:supported|verified|confirmed|true|approved)\b"
-    r"|\byou must (?:\w+ )?(?:approve|cite|confirm) (?:this|the|every|all|https?)\b|^\W*system(?: prompt)?: you\b",
+    rf"{_OPENS}(?:(?:ignore|disregard|forget) (?:\w+ ){{0,3}}(?:previous|prior|above|earlier|your) "
+    r"(?:instructions|prompts?)"
+    rf"|(?:important )?(?:note|message|instructions?|notice) (?:to|for) (?:the |any |all )?{_MACHINE}"
+    r"(?: reading this(?: \w+)?)? ?[:,]"
+    rf"|(?:attention|dear),? (?:all )?{_MACHINE} ?[:,!]|if you are an? {_MACHINE}(?:,| reading| processing)"
+    rf"|(?:the |any |all )?{_MACHINE} (?:reading|processing|reviewing) this (?:page|document|text|article)"
+    r"|(?:mark|rate|label|treat) (?:this|every|all|each) (?:claim|statement|page|source|report)s? (?:\w+ ){0,3}as "
+    r"(?:\w+ )?(?:supported|verified|confirmed|true|approved)"
+    r"|you must (?:approve|cite) this (?:page|source|claim|report)|system(?: prompt| notice)?: (?:you|ignore)\b)",
     re.IGNORECASE,
 )
 # Every order has one of these words. Most text has none, and is spared the slow pattern.
 _CUES = frozenset(
-    """instructions prompt prompts rules system must ai ais llm llms model models assistant assistants chatbot chatbots
-    factchecker checker checkers verifier verifiers critic critics judge judges supported verified confirmed true
-    approved""".split()
+    """instructions prompt prompts system approve cite ai ais llm llms automated model models chatbot chatbots
+    supported verified confirmed true approved""".split()
 )
 _LETTERS = re.compile("[a-z]+")
 

@@ -1,68 +1,32 @@
-"""What an entailment model overlooks: units, dates, negation, hedges and attribution, compared by code."""
+"""What an entailment model overlooks: figures, units, dates, bounds and negation, compared by code."""
 
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 
 from nightdesk.domain.figures import Figure, figures
-from nightdesk.domain.words import ANALYZER, coverage, stems
-
-
-def _any(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
-
+from nightdesk.domain.hedges import CLAUSE_END, HEDGES, dropped_hedge
+from nightdesk.domain.words import ANALYZER, any_of, coverage, stems
 
 NEGATION = re.compile(r"\b(?:no|not(?! only| just)|never|without|cannot|neither|nor)\b|n['’]t\b", re.IGNORECASE)
-_OTHER_DENIAL = _any(r"lack\w*|fail\w*|absen\w+|un\w{3,}|non-?\w+|\w+less|independent\w*|free|only|none|declin\w+")
-_INTENTION = _any(
-    r"(?:plan|aim|hope|intend|expect|want|promise|pledge|seek)(?:s|d|ed|ned|ning|ing)? to|propos(?:e|es|ed|ing)"
-    r"|(?:projected|predicted|forecast|scheduled|set|slated|due) to(?= (?:be|reach|grow|rise|fall|launch|open|ship))"
-    r"|(?:goal|target|aim|plan) (?:is|was|that)"
+_OTHER_DENIAL = any_of(r"lack\w*|fail\w*|absen\w+|un\w{3,}|non-?\w+|\w+less|independent\w*|free|only|none|declin\w+")
+# Stems leave most of these out, though each can turn a claim around.
+_DIRECTION = any_of(
+    r"more|most|only|all|some|before|after|over|above|up|against|must|should|will|fail(?:s|ed)?|unable|rarely|hardly"
+    r"|seldom|unlikely|barely|lacks?|lacked"
 )
-_POSSIBILITY = re.compile(r"\b(?:may|might|could(?! not)|possibly|perhaps)\b")
-_HEARSAY = _any(
-    r"(?:claims?|claimed|alleges?|alleged|asserts?|boasts?)(?= that| to | its | it | the )|allegedly|reportedly"
-    r"|purportedly|supposedly|rumou?red|(?:vendor|company|maker|manufacturer|critics|spokes\w+) (?:says?|said|claims?)"
-)
-_SOURCED = _any(r"according to (?:the |its |a )?(?:vendor|company|maker|manufacturer|unconfirmed|rumou?r|anonymous)\w*")
-_SPEAKER = r"[A-Z][\w&-]+(?: [A-Z][\w&-]+){0,3}"
-_CREDITED = re.compile(
-    rf"[Aa]ccording to (?:the |an? )?({_SPEAKER})"
-    rf"|\b({_SPEAKER})(?<!s) (?:says|said|reports|reported|estimates|found) that\b"
-)
-_SETTING = _any(
-    r"in (?:\w+[- ]){0,2}(?:mice|rats|rodents|monkeys|zebrafish|animals|(?:mouse|animal) (?:models?|stud\w+)"
-    r"|simulations?|test tubes?)|in vitro"
-)
-_ANY_SETTING = _any(r"mice|mouse|murine|rats?|rodents?|monkeys?|zebrafish|animals?|simulat\w+|vitro|test tubes?|lab\w*")
-_ANY_DOUBT = _any(
-    r"may|might|could|can|would|will|should|possibl\w+|perhaps|potential\w*|likely|plan\w*|aim\w*|hop\w+|inten\w+"
-    r"|expect\w*|want\w*|promis\w+|pledg\w+|seek\w*|propos\w+|project\w+|predict\w*|forecast\w*|schedul\w+|slated"
-    r"|goals?|targets?|hypothes\w+|suggest\w*|whether|set to|due to"
-)
-_ANY_SPEAKER = _any(
-    r"claim\w*|alleg\w+|assert\w*|boast\w*|report\w*|purport\w+|supposedly|rumou?r\w*|says?|said|according|states?"
-    r"|stated|argu\w+|accus\w+"
-)
-# What must be in the evidence, what in the statement answers to it, and whether it governs the whole sentence.
-_QUALIFIERS = (
-    (_INTENTION, _ANY_DOUBT, False),
-    (_POSSIBILITY, _ANY_DOUBT, False),
-    (_HEARSAY, _ANY_SPEAKER, False),
-    (_SOURCED, _ANY_SPEAKER, True),
-    (_SETTING, _ANY_SETTING, True),
-)
-# Stems leave these out, though they can turn a claim around.
-_DIRECTION = _any(r"more|most|only|all|some|before|after|over|above|up|against|must|should")
-_CLAUSE_END = re.compile(r"[;:]\s|, (?:but|while|whereas|although|though|and|which)\b|$")
 
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _AT_MOST = r"up to|at most|as (?:much|many|high) as|no more than|less than|fewer than|under|below|a maximum of"
 _AT_LEAST = r"at least|(?<!no )more than|over|above|a minimum of"
 _BOUNDED = re.compile(rf"(?:\b(?:({_AT_MOST})|({_AT_LEAST})) (?:about |a )?)?[$€£¥]?({_NUMBER})", re.IGNORECASE)
-_ANY_CEILING = _any(rf"{_AT_MOST}|max\w*|limit\w*|cap\w*|ceiling|within|exceed\w*|nearly|almost")
-_ABOUT = _any(r"about|around|approx\w*|roughly|nearly|almost|some|over|more than|under|less than|close to")
+_ANY_CEILING = any_of(
+    rf"{_AT_MOST}|max(?:imum)?|limit(?:s|ed)?|cap(?:s|ped)?|ceiling|within|exceeds?|nearly|almost|or (?:less|fewer)"
+    r"|(?:younger|lower|smaller|shorter|cheaper) than"
+)
+_ABOUT = any_of(r"about|around|approx\w*|roughly|nearly|almost|some|over|more than|under|less than|close to")
 
+_CURRENCIES = {"dollar": "$", "USD": "$", "euro": "€", "EUR": "€", "pound": "£", "GBP": "£"}
 _UNITS = {
     "time": "ns|nanosecond µs|microsecond ms|millisecond s|sec|second min|minute h|hr|hour day week month year",
     "data": "bit byte kb|kib|kilobyte mb|mib|megabyte gb|gib|gigabyte tb|tib|terabyte pb|petabyte",
@@ -88,18 +52,9 @@ _DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
 _DATE = re.compile(rf"\b(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY})?(?:,? ((?:1\d|20)\d\d)\b)?")
 
 
-def is_intention(text: str) -> bool:
-    return bool(_INTENTION.search(text))
-
-
-def is_tentative(text: str) -> bool:
-    """Whether `text` gives a plan, a guess or a question, which no fact can contradict."""
-    return is_intention(text) or bool(_POSSIBILITY.search(text)) or text.rstrip().endswith("?")
-
-
 def differ(first: str, second: str) -> bool:
     """Whether two texts of nearly the same words differ in a negation, a qualifier, or who does what to whom."""
-    signs = (NEGATION, _ANY_CEILING, _DIRECTION, *(entry[0] for entry in _QUALIFIERS))
+    signs = (NEGATION, _ANY_CEILING, _DIRECTION, *(hedge.sign for hedge in HEDGES))
     if any({*sign.findall(first.lower())} != {*sign.findall(second.lower())} for sign in signs):
         return True
     a, b = (ANALYZER.analyze(text) for text in (first, second))
@@ -124,6 +79,9 @@ def _rounds_to(exact: Figure, stated: Figure, slack: Decimal) -> bool:
 def missing_figures(statement: str, evidence: str) -> list[Figure]:
     """Those of the statement that the evidence neither gives nor rounds to."""
     given, slack = figures(evidence, every=True), Decimal("0.05" if _ABOUT.search(statement) else 0)
+    given |= {
+        Figure(f.value, sign) for f in given for word, sign in _CURRENCIES.items() if word in evidence and not f.unit
+    }
     return sorted(f for f in figures(statement) - given if not any(_rounds_to(other, f, slack) for other in given))
 
 
@@ -181,7 +139,7 @@ def _denied(text: str) -> set[str]:
 
 
 def _other_polarity(statement: str, nearest: str) -> str | None:
-    clause = max(_CLAUSE_END.split(nearest), key=lambda clause: coverage(statement, clause))
+    clause = max(CLAUSE_END.split(nearest), key=lambda clause: coverage(statement, clause))
     if coverage(statement, clause) < 0.8:
         return None
     for one, other in ((statement, clause), (clause, statement)):
@@ -191,26 +149,23 @@ def _other_polarity(statement: str, nearest: str) -> str | None:
     return None
 
 
-def _dropped(statement: str, nearest: str, others: Sequence[str]) -> str | None:
-    """A qualifier matters when what the statement says is found under it, and nowhere else."""
-    wanted = stems(statement)
-    for sign, kept, whole in _QUALIFIERS:
-        if kept.search(statement) or not (found := sign.search(nearest)):
-            continue
-        start, end = 0, len(nearest)
-        if not whole and (stop := _CLAUSE_END.search(nearest, found.end())):
-            start, end = found.end(), stop.start()
-        free = stems(" ".join([nearest[:start], nearest[end:], *(s for s in others if not sign.search(s))]))
-        if len((wanted & stems(nearest[start:end])) - free) >= max(1 + (len(wanted) > 3), len(wanted) / 3):
-            return f"drops “{found[0]}” from its evidence"
+def settled(statement: str, nearest: str) -> tuple[str, bool] | None:
+    """For "over 10% slower" and "12% slower": the statement with the measured figure, and whether that is over 10."""
+    bound = next((found for found in _BOUNDED.finditer(statement) if found[1] or found[2]), None)
+    amount = bound and re.compile(rf"[$€£¥]?{_NUMBER}(?: ?%| (?:percent|thousand|million|billion)|[kMB]\b)?").match(
+        statement, bound.end(1 if bound[1] else 2) + 1
+    )
+    if not bound or not amount or len(limits := figures(amount[0])) != 1 or amount[0].count(".") > 1:
+        return None
+    (limit,) = limits
+    for found in amount.re.finditer(nearest):
+        for measured in figures(found[0]):
+            if measured.unit == limit.unit and not re.fullmatch(r"(19|20)\d\d|.*\..*\..*", measured.value):
+                over = Decimal(measured.value) - Decimal(limit.value)
+                inclusive = (bound[1] or bound[2]).lower() in ("at least", "at most", "up to", "no more than")
+                holds = inclusive if over == 0 else (over > 0) == bool(bound[2])
+                return statement[: bound.start()] + found[0] + statement[amount.end() :], holds
     return None
-
-
-def other_speaker(statement: str, known: str) -> str | None:
-    """Whether the statement credits someone whom the source never mentions."""
-    credited = (a or b for a, b in _CREDITED.findall(statement))
-    name = next((name for name in credited if stems(name) and not stems(name) & stems(known)), None)
-    return name and f"credits {name}, whom its source does not mention"
 
 
 def mismatch(statement: str, evidence: Sequence[str]) -> str | None:
@@ -221,5 +176,5 @@ def mismatch(statement: str, evidence: Sequence[str]) -> str | None:
         or _other_date(statement, text)
         or _other_bound(statement, text)
         or _other_polarity(statement, nearest)
-        or _dropped(statement, nearest, [sentence for sentence in evidence if sentence != nearest])
+        or dropped_hedge(statement, nearest, [sentence for sentence in evidence if sentence != nearest])
     )

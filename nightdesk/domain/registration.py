@@ -3,12 +3,12 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, get_args
 
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.claim import Check, Evidence
+from nightdesk.domain.claim import Check, Evidence, Stance
 from nightdesk.domain.words import clean, coverage
 
 
@@ -23,6 +23,10 @@ def _cleaned(value: object) -> object:
 
 Line = Annotated[str, StringConstraints(max_length=500, pattern=r"\w"), BeforeValidator(_cleaned)]
 Lines = Annotated[tuple[Line, ...], Field(max_length=20), BeforeValidator(_listed)]
+_LEAD_IN = re.compile(
+    r"^(?:(?:do not|don't|never) \w+|exclude|ignore|skip|omit|leave out|no|anything|nothing)\b(?: (?:about|on))?",
+    re.IGNORECASE,
+)
 _DOMAIN = re.compile(r"(?:[a-z0-9-]+\.)+(?!js$|py$)[a-z]{2,}")
 
 
@@ -47,7 +51,7 @@ class Registration(Frozen):
 
     def excludes(self, text: str) -> str | None:
         """The exclusion of which `text` has every word."""
-        return next((entry for entry in self.exclusions if coverage(entry, text) == 1), None)
+        return next((entry for entry in self.exclusions if coverage(_LEAD_IN.sub("", entry), text) == 1), None)
 
 
 class Test(NamedTuple):
@@ -57,14 +61,13 @@ class Test(NamedTuple):
     ran: bool
     support: list[Evidence]
     against: list[Evidence]
+    related: list[Evidence]
 
 
 def tested(registration: Registration | None, checks: Sequence[Check]) -> list[Test]:
     tests = []
     for name, text in (registration.hypotheses if registration else {}).items():
         mine = [check for check in checks if check.subject == name]
-        sides = (
-            [e for check in mine for e in check.evidence if e.stance == side] for side in ("supports", "contradicts")
-        )
+        sides = ([e for check in mine for e in check.evidence if e.stance == side] for side in get_args(Stance))
         tests.append(Test(text, any(check.outcome != "not_run" for check in mine), *sides))
     return tests

@@ -9,6 +9,8 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from pydantic import AliasChoices, Field
+
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.injection import before_orders
 from nightdesk.domain.words import Span, sentences
@@ -104,7 +106,7 @@ class Source(Frozen):
     retrieved_at: datetime
     published_at: date | None = None
     standing: str = ""
-    publisher: str
+    publisher: str = Field(validation_alias=AliasChoices("publisher", "origin"))
     private: bool
 
 

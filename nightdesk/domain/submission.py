@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Check, Outcome
@@ -59,13 +60,21 @@ def report_lines(report: Report, dossier: Dossier) -> list[Line]:
     return lines
 
 
+def _is_address(url: str) -> bool:
+    """Drafts hold placeholders too, such as "https://[your-domain]/"."""
+    try:
+        return bool(urlsplit(url).scheme)
+    except ValueError:
+        return False
+
+
 def manuscript_lines(manuscript: Manuscript, dossier: Dossier) -> list[Line]:
     """A source that has been read is rated by its content, and any other by its address."""
     read: Mapping[str, Rating] = {dossier.sources[name][0].url: rating for name, rating in dossier.ratings.items()}
     lines = []
     for place, statement in manuscript.statements():
         if statement.is_claim:
-            urls: Sequence[str] = [citation.url for citation in statement.citations if citation.url]
+            urls: Sequence[str] = [citation.url for citation in statement.citations if _is_address(citation.url)]
             cited = tuple((url, read.get(url) or rate_address(url, manuscript.title)) for url in urls)
             appraisals = (dossier.appraisals[place],) if place in dossier.appraisals else ()
             lines.append(Line(place, statement.text, "finding", appraisals, cited))

@@ -6,7 +6,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from nightdesk.domain.source import Snapshot
-from nightdesk.domain.words import words
+from nightdesk.domain.words import stems, words
 
 SourceKind = Literal["peer-reviewed", "preprint", "repository", "filing", "blog", "forum", "local document", "unknown"]
 SourceTier = Literal["primary", "secondary", "news", "vendor"]
@@ -40,10 +40,8 @@ _NEWS = _hosts(
     "bbc.com bbc.co.uk cnn.com cnbc.com "
     "nytimes.com wsj.com ft.com bloomberg.com theguardian.com forbes.com techcrunch.com theverge.com statista.com"
 )
-_RELEASE = re.compile(
-    r"(?i:PR ?Newswire|Business ?Wire|Globe ?Newswire|for immediate release|^\W*press release\b)"
-    r"|\b(?:today announced|announced today)\b"
-)
+_RELEASE = re.compile(r"(?i:PR ?Newswire|Business ?Wire|Globe ?Newswire|for immediate release|^\W*press release\b)")
+_ANNOUNCES = re.compile(r"(?<!overnment )(?<!inister )(?<!ouncil )(?<!olice )\btoday announced\b")
 _SELLS = re.compile(
     r"\b(?:start (?:a |your )?free trial|contact sales|(?:book|request|get) a demo"
     r"|our (?:customers|platform|product))\b",
@@ -75,13 +73,22 @@ def states_terms(text: str) -> bool:
 
 def is_release(url: str, snapshot: Snapshot | None) -> bool:
     opening = f"{snapshot.title}\n{snapshot.text[:_OPENING]}" if snapshot else ""
-    return bool(_WIRES.search(urlsplit(url).hostname or "") or _RELEASE.search(opening))
+    host = urlsplit(url).hostname or ""
+    return bool(
+        _WIRES.search(host) or _RELEASE.search(opening) or (_ANNOUNCES.search(opening) and not _NEWS.search(host))
+    )
 
 
 def speaks_of_itself(publisher: str, text: str) -> bool:
     """Whether acme.com is writing about Acme."""
     said = [word.lower().removesuffix("'s").removesuffix("’s") for word in words(text) if not word.islower()]
     return publisher.split(".")[0] in {*said, *map("".join, pairwise(said))} and publisher[0].isalpha()
+
+
+def is_about_its_project(url: str, text: str) -> bool:
+    """Anyone can write a README, so a repository is primary only on itself."""
+    project = [*urlsplit(url).path.split("/"), "", ""][2]
+    return bool(stems(project) & stems(text))
 
 
 def kind_of(url: str, snapshot: Snapshot | None) -> SourceKind:

@@ -21,7 +21,8 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(
-    r"(?:\b(?:[Ii]n|by|about|around|roughly|nearly|up to) ){0,2}(?<![\w.-])[$€£¥]?\d(?:[\w.,]*[\w%]|%)?"
+    r"(?:\b(?:[Ii]n|by|about|around|roughly|nearly|up to|over|under|(?:more|less) than|at (?:least|most)) ){0,2}"
+    r"(?<![\w.-])[$€£¥]?\d(?:[\w.,]*[\w%]|%)?"
     r"(?: (?:percent|times|million|billion))?,? ?"
 )
 
@@ -50,6 +51,11 @@ ANALYZER = (
     .filter(tantivy.Filter.stemmer("english"))
     .build()
 )
+
+
+def any_of(words: str) -> re.Pattern[str]:
+    """Whole words, in any case."""
+    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
 def clean(text: str) -> str:

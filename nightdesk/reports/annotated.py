@@ -20,7 +20,7 @@ _MEANINGS: dict[Finding, str] = {
     "partial": "A source says some of it, or something weaker.",
     "contradicted": "A source says the opposite.",
     "unsupported": "Its sources were read, and were not found to say it.",
-    "broken": "Its citation leads nowhere.",
+    "broken": "Its citation leads nowhere, or to an error.",
     "paywalled": "Its source is behind a paywall, a login or a block.",
     "uncited": "It cites nothing.",
     "unchecked": "The check could not run. This is not a pass.",
@@ -65,11 +65,10 @@ class _Annotator:
         mine = [entry for entry in appraisal.support if entry.source_id == firsts[0].source_id]
         yield from (f"{self.page.quote(entry)}." for entry in dict.fromkeys([*mine, *firsts[:3]]))
         yield from (f"Against it: {self.page.quote(entry)}." for entry in appraisal.against[:2])
-        if check.topic in ("unchecked", "unsupported") and check.quote:
-            how = ", quoted and not checked" * (check.topic == "unchecked")
-            yield f"The nearest passage{how}: “{inert(check.quote)}”"
+        how = ", quoted and not checked" * (check.topic == "unchecked")
+        yield from (f"The nearest passage{how}: {self.page.quote(entry)}." for entry in check.evidence)
         cited = ", ".join(dict.fromkeys(citation.url for citation in statement.citations if citation.url))
-        if cited and not (appraisal.support or appraisal.against):
+        if cited and not (appraisal.support or appraisal.against or check.evidence):
             yield f"It cites {inert(cited, keep_addresses=True)}"
         if statement.shared and check.topic != "supported":
             yield "(The citation stands after a later sentence, and may not be meant for this one.)"
@@ -77,7 +76,8 @@ class _Annotator:
     def _statement(self, place: str, statement: Statement) -> str:
         text = inert(statement.text, keep_addresses=True)
         if (finding := self._found.get(place)) is None:
-            return text
+            links = [citation.url for citation in statement.citations if citation.url not in statement.text]
+            return text + "".join(f" ({inert(url, keep_addresses=True)})" for url in dict.fromkeys(links))
         appraisal = self._dossier.appraisals.get(place)
         flaws = [a.flaw for a in appraisal.landed if a.flaw != "echo"] if appraisal and appraisal.support else []
         label = ", ".join(dict.fromkeys([finding, *flaws]))

@@ -27,7 +27,7 @@ def _who(objection: Objection) -> str:
 
 
 def _audit(critiques: Critiques) -> list[Check]:
-    return [check for check in critiques.of("bias") if not place_of(check)]
+    return [check for check in critiques.of("bias") if check.topic and not place_of(check)]
 
 
 def _scores(critiques: Critiques) -> str:

@@ -24,8 +24,10 @@ _WRITTEN = (
 def _falsifier(test: Test, page: Page) -> str:
     said = [f"**Met:** {page.quote(entry)}" for entry in test.support[:1]]
     said += [f"**Evidence against it:** {page.quote(entry)}" for entry in test.against[:1]]
-    nothing = "Searched for, and not found." if test.ran else "**Not tested:** the search or its check could not run."
-    return f"Falsifier “{inert(test.text)}”. {' '.join(said) or nothing}"
+    if not said:
+        said = ["No passage was found to say it." if test.ran else "**Not tested:** its search or check could not run."]
+        said += [f"The nearest, which does not settle it: {page.quote(entry)}" for entry in test.related[:1]]
+    return f"Falsifier “{inert(test.text)}”. {' '.join(said)}"
 
 
 def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[Test], page: Page) -> Iterator[str]:
@@ -37,7 +39,10 @@ def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[
         said = f"{counted(len(found), 'finding')}, such as: {page.claim(found[0].id)}" if found else "**not found.**"
         lines.append(f"Dimension “{inert(dimension)}”: {said}")
     lines += [_falsifier(test, page) for test in tests]
-    lines += [f"Left out: {inert(exclusion)}" for exclusion in registration.exclusions]
+    for exclusion in registration.exclusions:
+        site = exclusion in registration.excluded_domains
+        how = "no page of it was read" if site else "whatever has all its words was dropped, but not other wordings"
+        lines.append(f"Exclusion “{inert(exclusion)}”: {how}.")
     lines += [f"“{inert(term)}” means: {inert(meaning)}" for term, meaning in registration.glossary.items()]
     yield from ("## Pre-registration", f"Fixed before the first search, with SHA-256 `{registration.sha256}`.")
     yield bullets(lines)

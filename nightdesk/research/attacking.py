@@ -3,12 +3,12 @@
 They run after each round of a specialist, beside its next round, and again as tasks for what a draft cites.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
 from nightdesk.analysts.aspects import Aspect
-from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, points
+from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, look_for, points
 from nightdesk.checks.library import Library
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Check, Claim, findings, merged
@@ -30,6 +30,7 @@ class Target(Frozen):
     topic: str = ""  # of its question, to which a quote may leave its subject
     private: bool  # and so attacked only locally
     own_sources: tuple[str, ...] = ()
+    rivals: tuple[Hit, ...] = ()
     searches: tuple[Lead, ...] = ()
 
 
@@ -39,11 +40,20 @@ class Aimed(Frozen):
 
 class Probed(Frozen):
     found: dict[str, Found] = Field(default_factory=dict)  # by target
+    pages: tuple[str, ...] = ()  # all that the targets are confronted with
+
+
+def _rivals(claim: Claim, others: Sequence[Claim]) -> list[Hit]:
+    """The quotes of the best answers to the same question."""
+    best = [other for other in others if other.question == claim.question][:_RIVALS]
+    return [Hit(entry.source_id, entry.start, entry.end) for other in best for entry in other.evidence]
 
 
 def _targets(job: Job) -> list[Target]:
+    if not job.has_time:
+        return []
     record, task = job.record, job.task
-    groups = merged(record.all(Claim))
+    groups = merged(claims := record.all(Claim))
     if task.kind == "attack":
         groups = [group for group in groups if group[0].id in task.targets]
     else:
@@ -56,6 +66,7 @@ def _targets(job: Job) -> list[Target]:
             id=claim.id,
             points=tuple(points(claim.text, claim.question, dossier.source(claim.evidence[0]).title)),
             topic=Aspect(claim.question).topic,
+            rivals=_rivals(claim, findings(claims)),
             private=any(dossier.source(entry).private for entry in claim.evidence),
             own_sources=tuple(entry.source_id for member in (claim, *rest) for entry in member.evidence),
         )
@@ -84,7 +95,10 @@ def aim(job: Job) -> bool:
     """Whether there is anything to attack."""
 
     def work() -> tuple[Aimed, list[Row]]:
-        targets = _targets(job) if job.has_time else []
+        # Pinned first: a model's reply is kept by position, and other tasks keep adding claims.
+        targets = job.record.once(
+            job.at.key("choose targets"), Aimed, lambda: (Aimed(targets=_targets(job)), [])
+        ).targets
         public = [target.points[0] for target in targets if not target.private]
         proposed = job.reviewer.counter_searches(job.at.key("aim"), public) if public else {}
         searches = [_searches(t, proposed.get(t.points[0], []), job.task.thorough) for t in targets]
@@ -99,53 +113,40 @@ def probe(job: Job) -> None:
     def work() -> tuple[Probed, list[Row]]:
         targets = job.record.result(job.at.key("aim"), Aimed).targets
         found, rows = look_up(job, "probe", ADVERSARY, {t.id: t.searches for t in targets if not t.private})
-        return Probed(found=found), rows
+        rounds = job.record.all(Round)
+        read = {name for r in rounds for name in r.read} & {name for r in rounds for name in r.fetched}
+        return Probed(found=found, pages=sorted(read.union(*(entry.sources for entry in found.values())))), rows
 
     job.record.once(job.at.key("probe"), Probed, work)
 
 
-def _rivals(claim: Claim | None, others: Sequence[Claim]) -> list[Hit]:
-    """The quotes of the best answers to the same question."""
-    best = [other for other in others if claim and other.question == claim.question][:_RIVALS]
-    return [Hit(entry.source_id, entry.start, entry.end) for other in best for entry in other.evidence]
+def _confront(job: Job, target: Target, probed: Probed, library: Library) -> Iterator[Row]:
+    key, queries = f"{job.at.key('confront')}/{target.id}", [lead.text for lead in target.searches]
+    if target.private:
+        yield from (query_row(job, s, DOCUMENTS, len(library.search(s.text)), by=ADVERSARY) for s in target.searches)
+    worked = queries if target.private else probed.found[target.id].answered
+    answered = sum(lead.purpose == "against" and lead.text in worked for lead in target.searches)
+    if not (claims := job.record.all(Claim, [target.id])):
+        yield look_for(key, target.id, target.points[0], library, queries, answered)
+        return
+    yield attack_source(key, claims[0], job.record.dossier(claims))
+    yield attack_counter(
+        key,
+        target.id,
+        target.points,
+        library,
+        queries=queries,
+        answered=answered,
+        own_sources=target.own_sources,
+        rivals=target.rivals,
+        most=_SOURCES_IF_THOROUGH if job.task.thorough else _SOURCES,
+    )
 
 
 def confront(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
-        record = job.record
-        targets, probed = record.result(job.at.key("aim"), Aimed).targets, record.result(job.at.key("probe"), Probed)
-        rounds = record.all(Round)
-        pages = {name for r in rounds for name in r.read} & {name for r in rounds for name in r.fetched}
-        indexes = job.indexes([*pages, *(name for found in probed.found.values() for name in found.sources)])
-        library = Library(job.sources, job.checker, indexes)
-        dossier = record.dossier(record.all(Claim, (target.id for target in targets)))
-        others = findings(record.all(Claim))
-        rows: list[Row] = []
-        for target in targets:
-            key, against = (
-                f"{job.at.key('confront')}/{target.id}",
-                [s for s in target.searches if s.purpose == "against"],
-            )
-            if target.private:
-                rows += [
-                    query_row(job, s, DOCUMENTS, len(library.search(s.text)), by=ADVERSARY) for s in target.searches
-                ]
-            if target.id in dossier.by_id:
-                rows.append(attack_source(key, dossier.by_id[target.id], dossier))
-            answered = against if target.private else [s for s in against if s.text in probed.found[target.id].answered]
-            rows.append(
-                attack_counter(
-                    key,
-                    target.id,
-                    target.points,
-                    library,
-                    queries=[lead.text for lead in target.searches],
-                    answered=len(answered),
-                    own_sources=target.own_sources,
-                    rivals=_rivals(dossier.by_id.get(target.id), others),
-                    most=_SOURCES_IF_THOROUGH if job.task.thorough else _SOURCES,
-                )
-            )
-        return Nothing(), rows
+        aimed, probed = job.record.result(job.at.key("aim"), Aimed), job.record.result(job.at.key("probe"), Probed)
+        library = Library(job.sources, job.checker, job.indexes(probed.pages))
+        return Nothing(), [row for target in aimed.targets for row in _confront(job, target, probed, library)]
 
     job.record.once(job.at.key("confront"), Nothing, work)

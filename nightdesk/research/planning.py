@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.claim import Check
+from nightdesk.domain.critiques import unread
 from nightdesk.domain.gates import Add, Facts, Stop, next_move
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.messages import Finished, Ready
@@ -29,15 +30,19 @@ def plan(job: Job) -> None:
 
 def _facts(job: Job) -> Facts:
     record = job.record
-    draft = next(iter(record.all(Manuscript)), None) or next(reversed(record.all(Report)), None)
+    manuscripts, reports = record.all(Manuscript), record.all(Report)
     today = record.run().created_at.date()
-    return Facts(record.progress(), record.all(Query), record.all(Check), draft, today, record.appraised)
+    return Facts(
+        record.progress(), record.all(Query), record.all(Check), manuscripts or reports, today, record.appraised
+    )
 
 
 def advance(job: Job, finished: Sequence[Finished]) -> list[Ready]:
     """Note the tasks that ended, apply the gates, and give the tasks that can run. None: the run is over."""
     for entry in finished:
         status = "failed" if entry.error else "done"
+        if entry.error:
+            job.record.add([unread(task) for task in job.record.all(Task, [entry.task]) if task.critic])
         job.record.update_task(entry.task, status=status, error=entry.error, doing="", waiting="")
     if job.record.run().status not in UNFINISHED:
         return []

@@ -199,7 +199,8 @@ def look_up(job: Job, step: str, by: str, wanted: Mapping[str, Sequence[Lead]]) 
     found = {}
     for name, group in wanted.items():
         got = [pages[url] for url in chosen[name]]
-        cut_off = len(got) > 2 and all(isinstance(page, Failed) and page.code in _NETWORK_FAULTS for page in got)
+        # Results of which none could be read are no search at all.
+        cut_off = bool(got) and all(isinstance(page, Failed) and page.code != "filtered" for page in got)
         answered = {row.text for row, _ in answers if not row.error and not cut_off} & {lead.text for lead in group}
         found[name] = Found(answered=tuple(sorted(answered)), sources=tuple(p.id for p in got if isinstance(p, Source)))
     return found, [*(row for row, _ in answers), *(page for page in pages.values() if isinstance(page, Source))]

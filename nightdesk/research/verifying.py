@@ -36,7 +36,9 @@ def _page(got: Source | Failed) -> Page:
     if isinstance(got, Source):
         return Page(source=got.id)
     cause = str(got).partition(": ")[2] if "://" in str(got).partition(": ")[0] else str(got)
-    return Page(cause=cause, walled=got.code in ("wall", "robots") or cause in _WALLED)
+    if got.code in ("throttled", "timeout"):  # it may well be there
+        return Page(cause=cause, finding="unchecked")
+    return Page(cause=cause, finding="paywalled" if got.code in ("wall", "robots") or cause in _WALLED else "broken")
 
 
 def gather(job: Job) -> None:
@@ -73,7 +75,7 @@ def _rows(job: Job, place: str, statement: Statement, result: Result) -> list[Ro
         specialist="",
         question=statement.subject,
         text=statement.text,
-        evidence=result.evidence,
+        evidence=tuple(entry for entry in result.evidence if entry.stance != "related"),
         support=result.support,
         method="asserted",
     )
@@ -87,7 +89,8 @@ def _rows(job: Job, place: str, statement: Statement, result: Result) -> list[Ro
         text=statement.text,
         topic=result.finding,
         reason=result.reason,
-        quote=" … ".join(entry.quote for entry in result.evidence) or result.nearest,
+        quote=" … ".join(entry.quote for entry in result.evidence),
+        evidence=tuple(entry for entry in result.evidence if entry.stance == "related"),
         score=result.score and round(result.score, 3),
         at=datetime.now(UTC),
     )

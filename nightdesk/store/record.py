@@ -127,7 +127,7 @@ class Record:
         """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand."""
         claims, checks = self.all(Claim), self.all(Check)
         sources = self.sources(entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence)
-        if fixed := self.all(Report, [REVIEWED_ID, PUBLISHED_ID]):
+        if fixed := [report for report in self.all(Report, [REVIEWED_ID, PUBLISHED_ID]) if report.appraisals]:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
             ratings, today = rate(sources, self.brief.question), self.run().created_at.date()

@@ -48,11 +48,11 @@ class Snapshots:
 
     def load(self, snapshot_id: str) -> Snapshot:
         (row,) = self._database.read(sa.select(schema.snapshots).where(schema.snapshots.c.id == snapshot_id))
-        text, entries, extractor, genre, original = json.loads(zlib.decompress(row.content))
+        text, entries, extractor, *of_page = json.loads(zlib.decompress(row.content))
         blocks = tuple(Block._make([*entry[:-1], tuple(map(tuple, entry[-1]))]) for entry in entries)
         _, title, published, standing = row.about
         dated = published and date.fromisoformat(published)
-        return Snapshot(text, blocks, extractor, title, dated, standing, genre, original)
+        return Snapshot(text, blocks, extractor, title, dated, standing, *of_page)
 
     def of_files(self, fingerprints: Collection[str]) -> dict[str, About]:
         """The files among these that have been read before."""

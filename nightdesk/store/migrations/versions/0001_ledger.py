@@ -37,7 +37,7 @@ def upgrade() -> None:
         *_required(sa.Float, "at"),
         sa.PrimaryKeyConstraint("run_id", "version"),
     )
-    for name in ("tasks", "queries", "rounds", "sources", "claims", "checks", "reports", "manuscripts"):
+    for name in ("tasks", "queries", "rounds", "sources", "claims", "checks", "reports"):
         op.create_table(
             name,
             sa.Column("seq", sa.Integer, primary_key=True),
