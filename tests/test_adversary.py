@@ -122,7 +122,7 @@ def test_an_attack_that_could_not_run_confirms_nothing(desk, world, monkeypatch,
         monkeypatch.setattr(attacking, "attack_counter", lambda *_, **__: 1 / 0)
     elif fault == "pages":
         dead = Reply({"results": [{"url": f"{world.url}/gone", "title": ""}]})
-        counter = ("not true", "disputed correction", "independent study")
+        counter = ("not true", "disputed correction", "conflicting results", "criticism", "independent study")
         world.results = ["/benchmark"]
         world.intercept = lambda a: (
             dead if a.kind == "search" and (a.text.endswith(counter) or "12" in a.text) else None

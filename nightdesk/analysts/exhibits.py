@@ -62,7 +62,7 @@ class Exhibits:
         claims = self.dossier.claims
         questions = dict.fromkeys(claim.question for claim in claims)
         disputed = {name for name, appraisal in self.dossier.appraisals.items() if appraisal.against}
-        caveats = [claim for claim in claims if claim.caveat or claim.id in disputed]
+        caveats = sorted((c for c in claims if c.caveat or c.id in disputed), key=lambda claim: not claim.caveat)
         by_question = ([c for c in claims if c.question == q and c not in caveats] for q in questions)
         plain = [claim for turn in itertools.zip_longest(*by_question) for claim in turn if claim]
         turns = itertools.zip_longest(caveats, plain)

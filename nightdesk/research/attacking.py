@@ -12,7 +12,7 @@ from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_sour
 from nightdesk.checks.library import Library
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Check, Claim, findings, merged
-from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Round
+from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
 from nightdesk.domain.words import is_english, keywords, stems, without_digits
 from nightdesk.research.desk import Job
 from nightdesk.research.searching import Found, look_up, query_row
@@ -21,6 +21,7 @@ from nightdesk.store.record import Row
 
 _SOURCES, _SOURCES_IF_THOROUGH = 4, 8  # that are read against one claim
 _RIVALS = 12
+_AGAINST = ("not true", "disputed correction", "conflicting results", "criticism")
 _QUERY_WORDS, _TOPIC_WORDS = 8, 4
 
 
@@ -80,12 +81,13 @@ def _targets(job: Job) -> list[Target]:
     return [target for target in targets if is_english(target.points[0]) or job.checker.second_opinion]
 
 
-def _searches(target: Target, proposed: Sequence[str], thorough: bool) -> tuple[Lead, ...]:
+def _searches(target: Target, proposed: Sequence[str], made: set[str], thorough: bool) -> tuple[Lead, ...]:
     """Code makes up what a model left short. Without the claim's figure, a search finds those who give another."""
     point = target.points[0]
     words = {stems(word): word for word in (*target.topic.split()[:_TOPIC_WORDS], *keywords(without_digits(point)))}
     short = " ".join(list(words.values())[:_QUERY_WORDS])
-    against = list(dict.fromkeys([*proposed, f"{short} not true", f"{short} disputed correction"]))[:LEAST_SEARCHES]
+    wordings = dict.fromkeys([*proposed, *(f"{short} {words}" for words in _AGAINST)])
+    against = sorted(wordings, key=made.__contains__)[:LEAST_SEARCHES]  # a second attack tries new ones
     phrasings = dict.fromkeys([point[:300], " ".join(keywords(point)[:12]), f"{short} independent study"])
     leads = [Lead(text=text, purpose="against") for text in against]
     return (*leads, *(Lead(text=text, purpose="for") for text in phrasings if thorough))
@@ -101,7 +103,8 @@ def aim(job: Job) -> bool:
         ).targets
         public = [target.points[0] for target in targets if not target.private]
         proposed = job.reviewer.counter_searches(job.at.key("aim"), public) if public else {}
-        searches = [_searches(t, proposed.get(t.points[0], []), job.task.thorough) for t in targets]
+        made = {query.text for query in job.record.all(Query) if query.specialist == ADVERSARY and not query.error}
+        searches = [_searches(t, proposed.get(t.points[0], []), made, job.task.thorough) for t in targets]
         return Aimed(
             targets=tuple(t.model_copy(update={"searches": s}) for t, s in zip(targets, searches, strict=True))
         ), []
