@@ -16,7 +16,7 @@ from nightdesk.checks.support import Assessment, Checker
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.messages import Position
 from nightdesk.errors import InputError, Wait
-from nightdesk.files import describe, read_text
+from nightdesk.files import describe, read_text, tidy
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk, Job
 from nightdesk.settings import Settings
@@ -62,7 +62,9 @@ def read_pairs(path: Path) -> list[Pair]:
 def _assess(checker: Checker, key: str, pair: Pair) -> Assessment:
     while True:
         try:
-            return checker.assess(key, " ".join(pair.claim.split()), [Text(pair.document)], subject=pair.context or "")
+            return checker.assess(
+                key, " ".join(tidy(pair.claim).split()), [Text(pair.document)], subject=pair.context or ""
+            )
         except Wait as wait:  # there is no workflow here to do the waiting
             time.sleep(max(0.0, wait.seconds))
 

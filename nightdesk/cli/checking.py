@@ -107,7 +107,7 @@ def audit(
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif found.ok:
-        print(clean(f"Run {found.run} is intact: {found.snapshots} snapshots, {found.quotes} quotes, and the report."))
+        print(clean(f"Run {found.run} is intact. Snapshots: {found.snapshots}. Quotes: {found.quotes}."))
         print(f"Fingerprint: {found.fingerprint}")
     else:
         print("\n".join(clean(f"FAILED {p.kind}: {p.name} {p.cause}") for p in found.problems))
