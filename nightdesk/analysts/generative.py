@@ -44,7 +44,7 @@ class Generative:
         self._extractive = Extractive(record.brief)
 
     def _ask(self, key: str, ask: Ask[Any, T], otherwise: Callable[[], T]) -> T:
-        today = self._record.run().created_at.date()
+        today = self._record.today
         try:
             return self._asker.ask(key, replace(ask, values={"brief": self._brief, "today": today, **ask.values}))
         except (NoUsableReply, OverBudget) as error:

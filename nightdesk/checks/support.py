@@ -122,8 +122,9 @@ class Checker:
             support = "partial" if weighed > _PARTLY and coverage(statement, evidence) >= 0.5 else "unsupported"
         enough = entailed_alone > _STRICT_ENTAILED and not missing_figures(statement, nearest)
         pieces = () if support == "unsupported" else (chosen.best,) if enough else tuple(chosen.needed)
-        verdict = Assessment(support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name)
-        verdict = replace(verdict, nearest=chosen.best)
+        verdict = Assessment(
+            support, 1 / (1 + math.exp(-odds)), _REASONS[support], pieces, self.name, nearest=chosen.best
+        )
         return verdict, abs(odds) < _DOUBT or abs(against) < _DOUBT
 
     def _against(self, statement: str, chosen: Selection, texts: Sequence[Text], source: str, strict: bool) -> float:

@@ -5,6 +5,7 @@ import re
 import zipfile
 
 import docx
+from docx.document import Document
 from docx.table import Table
 from docx.text.paragraph import Paragraph
 
@@ -20,14 +21,19 @@ def _text(paragraph: Paragraph) -> str:
     return "".join(run.text for run in runs)
 
 
-def read(data: bytes, builder: Builder) -> None:
+def opened(data: bytes, most: int, if_larger: str) -> Document:
+    """`most` is the size in bytes that it may unpack to."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED:
-                raise Unreadable("it unpacks to more than 1 GB")
-        document = docx.Document(io.BytesIO(data))
+            if sum(member.file_size for member in archive.infolist()) > most:
+                raise Unreadable(if_larger)
+        return docx.Document(io.BytesIO(data))
     except (zipfile.BadZipFile, KeyError, ValueError):
         raise Unreadable("it is damaged, encrypted, or not a DOCX file") from None
+
+
+def read(data: bytes, builder: Builder) -> None:
+    document = opened(data, _MOST_UNPACKED, "it unpacks to more than 1 GB")
     for part in document.iter_inner_content():
         if isinstance(part, Table):
             rows = [[" ".join(map(_text, cell.paragraphs)) for cell in row.cells] for row in part.rows]

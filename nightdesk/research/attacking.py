@@ -11,7 +11,7 @@ from nightdesk.analysts.aspects import Aspect
 from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, look_for, points
 from nightdesk.checks.library import Library
 from nightdesk.domain.base import Frozen, Nothing
-from nightdesk.domain.claim import Check, Claim, findings, merged
+from nightdesk.domain.claim import Check, Claim, merged
 from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
 from nightdesk.domain.words import is_english, keywords, stems, without_digits
 from nightdesk.research.desk import Job
@@ -54,7 +54,8 @@ def _targets(job: Job) -> list[Target]:
     if not job.has_time:
         return []
     record, task = job.record, job.task
-    groups = merged(claims := record.all(Claim))
+    groups = merged(record.all(Claim))
+    everything = [group[0] for group in groups]
     if task.kind == "attack":
         groups = [group for group in groups if group[0].id in task.targets]
     else:
@@ -67,7 +68,7 @@ def _targets(job: Job) -> list[Target]:
             id=claim.id,
             points=tuple(points(claim.text, claim.question, dossier.source(claim.evidence[0]).title)),
             topic=Aspect(claim.question).topic,
-            rivals=_rivals(claim, findings(claims)),
+            rivals=_rivals(claim, everything),
             private=any(dossier.source(entry).private for entry in claim.evidence),
             own_sources=tuple(entry.source_id for member in (claim, *rest) for entry in member.evidence),
         )

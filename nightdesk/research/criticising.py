@@ -18,7 +18,7 @@ from nightdesk.research.desk import Job
 
 def _submission(job: Job) -> Submission:
     record, (name,) = job.record, job.task.targets
-    dossier, today = record.appraised(), record.run().created_at.date()
+    dossier, today = record.appraised(), record.today
     for manuscript in record.all(Manuscript, [name]):
         return Submission(name, manuscript.title, manuscript_lines(manuscript, dossier), dossier, None, today)
     (draft,) = record.all(Report, [name])

@@ -31,9 +31,8 @@ def plan(job: Job) -> None:
 def _facts(job: Job) -> Facts:
     record = job.record
     manuscripts, reports = record.all(Manuscript), record.all(Report)
-    today = record.run().created_at.date()
     return Facts(
-        record.progress(), record.all(Query), record.all(Check), manuscripts or reports, today, record.appraised
+        record.progress(), record.all(Query), record.all(Check), manuscripts or reports, record.today, record.appraised
     )
 
 

@@ -13,11 +13,12 @@ from itertools import zip_longest
 
 from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
+from nightdesk.checks.selection import Relevance
 from nightdesk.domain.figures import names_another_version
 from nightdesk.domain.plan import Lead
 from nightdesk.domain.source import Excerpt, Passage, context_of, has_lapsed
 from nightdesk.domain.words import is_english
-from nightdesk.research.subjects import Loader, Relevance, devoted_sources
+from nightdesk.research.subjects import Loader, devoted_sources
 from nightdesk.store.index import Hit, Index
 
 RELEVANT = 0.0  # a logit

@@ -97,9 +97,9 @@ def choose(job: Job) -> None:
     """The analyst proposes. Code drops repeats and unoffered links, and adds the pairs that the floor needs."""
 
     def work() -> tuple[Leads, list[Query]]:
-        notebook = _notebook(job)
         if hints := job.assignment.hints:
             return Leads(searches=_hinted(job.assignment.questions, hints, job.assignment.fills)), []
+        notebook = _notebook(job)
         leads = job.analyst.choose(job.at.key("choose"), notebook)
         seen = {stems(text) for text in notebook.searched}
         searches = []
@@ -126,10 +126,11 @@ def each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
     return [error if isinstance(error := future.exception(), Failed) else future.result() for future in futures]
 
 
-def _connectors(job: Job, specialist: str, wanted: Sequence[str] = ()) -> list[str]:
+def _connectors(job: Job) -> list[str]:
     """Route around a connector that failed every search of an earlier round, while another is left."""
+    wanted = job.brief.roles[job.assignment.role].connectors
     names = [name for name in job.brief.connectors if name in wanted] or list(job.brief.connectors)
-    mine = [query for query in job.record.all(Query) if query.specialist == specialist and query.connector in names]
+    mine = [query for query in job.record.all(Query) if query.specialist == job.task.specialist]
     down = {query.connector for query in mine} - {query.connector for query in mine if not query.error}
     return [name for name in names if name not in down] or names
 
@@ -164,8 +165,7 @@ def _fused(lists: Iterable[Sequence[str]]) -> list[str]:
 def search(job: Job) -> None:
     def work() -> tuple[Searched, list[Query]]:
         leads, name = job.record.result(job.at.key("choose"), Leads), job.task.specialist
-        connectors = _connectors(job, name, job.brief.roles[job.assignment.role].connectors)
-        answers = _ask(job, "search", name, leads.searches, connectors)
+        answers = _ask(job, "search", name, leads.searches, _connectors(job))
         rows = [row for row, _ in answers]
         # A fill-in that asks an old question again is after pages that nobody has read.
         tried = {

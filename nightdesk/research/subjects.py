@@ -3,14 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from nightdesk.analysts.aspects import Aspect
+from nightdesk.checks.selection import Relevance
 from nightdesk.domain.source import Snapshot, Source, has_lapsed
 from nightdesk.domain.words import keywords, stems
 from nightdesk.store.index import Index
 
-Relevance = Callable[[Sequence[tuple[str, str]]], list[float]]
 Loader = Callable[[Collection[str]], Mapping[str, tuple[Source, Snapshot]]]
 
 _ABOUT = 2.0  # a logit

@@ -72,7 +72,7 @@ def _research_report(job: Job, dossier: Dossier) -> Report:
     checks = checks_by_place(drafts[-1], record.all(Check))
     report = cleared(drafts[-1], checks, dossier)
     planned = [s.assignment for s in record.progress().standings()]
-    left = gaps(job.brief, planned, dossier, record.run().created_at.date())
+    left = gaps(job.brief, planned, dossier, record.today)
     notes = {
         "shortfalls": (*shortfalls(record), *losses(drafts, report), *unreviewed(record, report, dossier)),
         "method": (*method(record, checks.values()), *reviews(record)),

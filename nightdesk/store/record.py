@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -76,6 +76,11 @@ class Record:
     def brief(self) -> Brief:
         return self.run().brief
 
+    @cached_property
+    def today(self) -> date:
+        """The day on which the run began, so that a repeated step judges ages as the first attempt did."""
+        return self.run().created_at.date()
+
     def end(self, status: Status, reason: str = "") -> None:
         """The first ending stands."""
         unfinished = (schema.runs.c.id == self.id) & schema.runs.c.status.in_(UNFINISHED)
@@ -130,8 +135,8 @@ class Record:
         if fixed := [report for report in self.all(Report, [REVIEWED_ID, PUBLISHED_ID]) if report.appraisals]:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
-            ratings, today = rate(sources, self.brief.question), self.run().created_at.date()
-            appraisals = Appraiser(sources, ratings, self.brief.recipe.rules, today).appraise(claims, checks)
+            ratings = rate(sources, self.brief.question)
+            appraisals = Appraiser(sources, ratings, self.brief.recipe.rules, self.today).appraise(claims, checks)
         by_id = {claim.id: claim for claim in claims}
         return Dossier([by_id[name] for name in appraisals], sources, appraisals, ratings)
 

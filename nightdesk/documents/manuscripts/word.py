@@ -1,17 +1,14 @@
 """DOCX, with its hyperlinks, numbered lists, footnotes and endnotes."""
 
-import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import docx
 from lxml import etree
 
 from nightdesk.documents.manuscripts.blocks import Block, code, link, raised
-from nightdesk.errors import Unreadable
+from nightdesk.documents.word import opened
 
 _MOST_UNPACKED = 500_000_000
 _NAMESPACES = {
@@ -135,11 +132,5 @@ class _Document:
 
 
 def read(data: bytes) -> list[Block]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED:
-                raise Unreadable("it is too large (over 500 MB unpacked); check it in parts")
-        document = docx.Document(io.BytesIO(data))
-    except (zipfile.BadZipFile, KeyError, ValueError):
-        raise Unreadable("it is damaged, encrypted, or not a DOCX file") from None
+    document = opened(data, _MOST_UNPACKED, "it is too large (over 500 MB unpacked); check it in parts")
     return [block for block in _Document(document.part).blocks() if block.text.strip()]
