@@ -13,19 +13,18 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities import steps
 from activities.attempt import SLOTS
-from nightdesk import logs, settings
+from nightdesk import settings
 from nightdesk.domain.messages import inference_queue
 from nightdesk.errors import SetupError
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk
 from nightdesk.stack.connection import connect
 from nightdesk.store.ledger import Ledger
-from workflows.research import Research
-from workflows.specialist import Specialist
+from nightdesk.telemetry import logs
+from workflows.registry import WORKFLOWS
 
 log = structlog.get_logger()
 
-WORKFLOWS = [Research, Specialist]
 INFERENCE_SLOTS = 4  # the models take one batch at a time; the other slots load, search and store meanwhile
 
 

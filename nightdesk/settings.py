@@ -3,9 +3,10 @@
 import io
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -20,6 +21,8 @@ from nightdesk.files import describe, read_text, read_yaml, real_path, write_who
 
 FILE = "nightdesk.yaml"
 PREFIX = "NIGHTDESK_"
+_SECRET_NAME = re.compile(r"_(KEY|TOKEN|SECRET|PASSWORD|HEADERS)$")
+_SHORTEST_SECRET = 6  # a stand-in such as "none" is also an ordinary word
 
 
 def base_url(text: str) -> str:
@@ -44,6 +47,20 @@ class RoleSettings(Frozen):
     model: str | None = Field(None, description="A tier, or a model.")
     temperature: float | None = Field(None, ge=0, le=2)
     fallback: str | None = Field(None, description="A tier, or a model.")
+
+
+class WorkerSettings(Frozen):
+    queues: Literal["all", "io", "inference"] = Field("all", description="Which of the two task queues it polls.")
+    listen: str | None = Field(None, pattern=r"^\S+:\d{1,5}$", description="host:port for health checks and metrics.")
+    drain: float = Field(60, ge=0, description="Seconds that steps under way get to finish, after SIGTERM.")
+
+
+class WebhookSettings(Frozen):
+    """Neither the address nor the secret is ever stored with a run: a Slack address is itself a key."""
+
+    url: str | None = Field(None, repr=False, pattern=r"^https?://\S+$")
+    secret: str | None = Field(None, repr=False)
+    format: Literal["plain", "slack"] = "plain"
 
 
 class Settings(Frozen):
@@ -71,6 +88,9 @@ class Settings(Frozen):
     max_tokens: PositiveInt | None = None
     timeouts: Timeouts = Timeouts()
     limits: Limits = Limits()
+    log_format: Literal["text", "json"] = "text"
+    worker: WorkerSettings = WorkerSettings()
+    webhook: WebhookSettings = WebhookSettings()
     environment: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
 
     @property
@@ -91,6 +111,13 @@ class Settings(Frozen):
         """What commands have handed to this home's worker, by the address that each key may be sent to."""
         path = self.home / "keys.json"
         return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def secrets(self) -> set[str]:
+        """Everything here that must never be written to a log, a trace or the ledger."""
+        named = [value for name, value in self.environment.items() if _SECRET_NAME.search(name)]
+        password = re.search(r"://[^:/]*:(.+)@", self.database_url or "")
+        found = [*named, *self.stored_keys().values(), self.webhook.url, self.webhook.secret, password and password[1]]
+        return {secret for secret in found if secret and len(secret) >= _SHORTEST_SECRET}
 
     def store_keys(self, keys: Mapping[str, str]) -> None:
         if keys:

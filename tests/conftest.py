@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 import worker
-from nightdesk import logs, settings
+from nightdesk import settings
 from nightdesk.briefing import Request, make_brief
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk as WorkerDesk
@@ -20,6 +20,7 @@ from nightdesk.stack.connection import connect
 from nightdesk.stack.executions import Executions
 from nightdesk.stack.supervisor import free_port, server_command
 from nightdesk.store.ledger import Ledger
+from nightdesk.telemetry import logs
 from tests import corpus, harness
 from tests.world import World
 

@@ -36,12 +36,14 @@ def open_client() -> "Client":
     """Imported late, so that `--help` is quick."""
     import logging
 
-    from nightdesk import logs, settings
+    from nightdesk import settings
     from nightdesk.cli import progress
     from nightdesk.client import Client
+    from nightdesk.telemetry import logs
 
-    logs.configure(logging.WARNING)
-    return Client(settings.load(), progress.say, progress.Reading())
+    config = settings.load()
+    logs.configure(logging.WARNING, config)
+    return Client(config, progress.say, progress.Reading())
 
 
 def print_json(value: object) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 import structlog
 from filelock import FileLock, Timeout
 
-from nightdesk import logs
 from nightdesk.stack import state
 from nightdesk.stack.state import State
+from nightdesk.telemetry import logs
 
 log = structlog.get_logger()
 

@@ -5,8 +5,10 @@ import sys
 
 import structlog
 
+from nightdesk.settings import Settings
 
-def configure(level: int = logging.INFO) -> None:
+
+def configure(level: int = logging.INFO, settings: Settings | None = None) -> None:
     """Libraries' warnings go through the same pipe. Their request logs, which hold URLs, don't."""
     shared: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,

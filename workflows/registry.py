@@ -1,0 +1,6 @@
+"""Every workflow that a worker runs, and that saved histories are replayed against."""
+
+from workflows.research import Research
+from workflows.specialist import Specialist
+
+WORKFLOWS = [Research, Specialist]
