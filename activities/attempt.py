@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -12,16 +13,33 @@ from sqlalchemy.exc import OperationalError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
-from nightdesk.domain.messages import ENDED, PAUSED, TIMEOUT_GRACE, WRONG_LEDGER, Position
+from nightdesk.domain.messages import ASKING, ENDED, PAUSED, TIMEOUT_GRACE, WRONG_LEDGER, Position
 from nightdesk.domain.run import UNFINISHED
-from nightdesk.errors import Ended, Interruption, Paused, Wait
+from nightdesk.errors import Asking, Ended, Interruption, Paused, Wait
 from nightdesk.research.desk import Desk, Job
+from nightdesk.stack.executions import send_notices
 
 log = structlog.get_logger()
 
 T = TypeVar("T")
 SLOTS = 64
 _BENIGN = ApplicationErrorCategory.BENIGN
+_STOPS = {Paused: PAUSED, Asking: ASKING, Ended: ENDED}
+_WHATEVER_THE_STATUS = ("attend", "decide", "refuse")
+
+
+def check_ledger(desk: Desk, ledger: str) -> None:
+    if ledger != desk.ledger.id:
+        message = "A worker on another ledger took this run. Give all workers the same NIGHTDESK_DATABASE_URL."
+        raise ApplicationError(message, type=WRONG_LEDGER, non_retryable=True)
+
+
+def _note(job: Job, name: str, interruption: Interruption) -> None:
+    if isinstance(interruption, Wait):
+        job.record.update_task(job.at.task, waiting=str(interruption), retry_at=time.time() + interruption.seconds)
+        job.record.log("waiting", job.at.key(name), f"for {interruption}", once=True)
+    else:
+        job.record.update_task(job.at.task, waiting="")
 
 
 class Attempts:
@@ -32,9 +50,7 @@ class Attempts:
 
     async def run(self, at: Position, step: Callable[[Job], T], inputs: object = None) -> T:
         """Temporal retries without limit. Real errors are counted in the ledger, so crashes and waits cost nothing."""
-        if at.ledger != self._desk.ledger.id:
-            message = "A worker on another ledger took this run. Give all workers the same NIGHTDESK_DATABASE_URL."
-            raise ApplicationError(message, type=WRONG_LEDGER, non_retryable=True)
+        check_ledger(self._desk, at.ledger)
         name = activity.info().activity_type
         structlog.contextvars.bind_contextvars(run=at.run, task=at.task, round=at.round, step=name)
         try:
@@ -42,9 +58,8 @@ class Attempts:
         except Wait as wait:
             delay = timedelta(seconds=max(wait.seconds, 0.05))
             raise ApplicationError(str(wait), type="Wait", next_retry_delay=delay, category=_BENIGN) from None
-        except (Paused, Ended) as stop:
-            kind = PAUSED if isinstance(stop, Paused) else ENDED
-            raise ApplicationError(str(stop), type=kind, non_retryable=True, category=_BENIGN) from None
+        except (Paused, Asking, Ended) as stop:
+            raise ApplicationError(str(stop), type=_STOPS[type(stop)], non_retryable=True, category=_BENIGN) from None
         except OperationalError as error:
             raise ApplicationError(f"The ledger is unavailable: {error.orig}", type="Wait") from None
         except Exception as error:
@@ -66,10 +81,14 @@ class Attempts:
                 raise TimeoutError(f"the step took more than {allowed:.0f} s")
             activity.heartbeat()
             await asyncio.wait([future], timeout=info.heartbeat_timeout.total_seconds() / 8)
+        activity.heartbeat()
+        await send_notices(activity.client(), self._desk.ledger, self._desk.settings.task_queue)
         return future.result()
 
     def _perform(self, at: Position, name: str, step: Callable[[Job], T]) -> T:
         job = Job(self._desk, at)
+        if name in _WHATEVER_THE_STATUS:
+            return step(job)
         run = job.record.run()
         if run.status not in UNFINISHED and name != "advance":
             raise Ended(f"The run is {run.status}.")
@@ -80,7 +99,7 @@ class Attempts:
             result = step(job)
         except Interruption as interruption:
             log.info("step interrupted", reason=str(interruption))
-            job.record.update_task(at.task, waiting=str(interruption) if isinstance(interruption, Wait) else "")
+            _note(job, name, interruption)
             raise
         job.record.update_task(at.task, waiting="")
         log.info("step done")
@@ -89,6 +108,8 @@ class Attempts:
     def _count(self, at: Position, name: str, error: Exception) -> ApplicationError:
         record, message = self._desk.ledger.record(at.run), f"{type(error).__name__}: {error}"[:500]
         record.log("error", at.key(name), message)
-        errors = sum(event.kind == "error" and event.key == at.key(name) for event in record.events())
+        since = record.last_told("retry")
+        errors = max(1, sum(event.key == at.key(name) and event.at > since for event in record.events("error")))
         delay = timedelta(seconds=record.brief.timeouts.retry * 2 ** (errors - 1))
+        record.update_task(at.task, retry_at=time.time() + delay.total_seconds())
         return ApplicationError(message, non_retryable=errors >= record.brief.limits.attempts, next_retry_delay=delay)

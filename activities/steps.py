@@ -5,9 +5,11 @@ from typing import Any
 
 from temporalio import activity
 
+from activities import service
 from activities.attempt import Attempts
-from nightdesk.domain.messages import Finished, Position, Ready
-from nightdesk.research import attacking, criticising, planning, reading, searching, verifying, writing
+from nightdesk.domain.approval import Decision
+from nightdesk.domain.messages import Attention, Finished, Move, Position
+from nightdesk.research import attacking, criticising, planning, reading, rechecking, searching, verifying, writing
 from nightdesk.research.desk import Desk, Job
 
 
@@ -24,8 +26,20 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
     attempts = Attempts(desk)
 
     @activity.defn
-    async def advance(at: Position, finished: list[Finished]) -> list[Ready]:
+    async def advance(at: Position, finished: list[Finished]) -> Move:
         return await attempts.run(at, lambda job: planning.advance(job, finished), tuple(finished))
+
+    @activity.defn
+    async def attend(at: Position) -> Attention:
+        return await attempts.run(at, planning.attend, activity.info().activity_id)
+
+    @activity.defn
+    async def decide(at: Position, decision: Decision) -> str:
+        return await attempts.run(at, lambda job: planning.decide(job, decision), decision.id)
+
+    @activity.defn
+    async def refuse(at: Position, signal: str, reason: str) -> None:
+        await attempts.run(at, lambda job: job.record.log("refused", signal, reason, once=True), signal)
 
     main = (
         planning.plan,
@@ -36,11 +50,13 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
         attacking.aim,
         attacking.probe,
         verifying.gather,
+        rechecking.revisit,
         criticising.critique,
         writing.analyse,
         writing.write,
         writing.revise,
         writing.publish,
     )
-    inference = (reading.rank, reading.ground, attacking.confront, verifying.weigh, writing.check)
-    return [advance, *(_named(attempts, s) for s in main)], [_named(attempts, s) for s in inference]
+    inference = (reading.rank, reading.ground, attacking.confront, verifying.weigh, writing.check, rechecking.compare)
+    control: list[Callable[..., Any]] = [advance, attend, decide, refuse, *service.build(desk)]
+    return [*control, *(_named(attempts, s) for s in main)], [_named(attempts, s) for s in inference]

@@ -1,6 +1,7 @@
 """Turn a request and the settings into a brief. Whatever can be wrong with either is found here."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 
 from nightdesk import recipes
 from nightdesk.casting import DESK_ROLES, cast_all
-from nightdesk.domain.brief import Brief, Budget, Filters, Model
+from nightdesk.domain.brief import Approving, Brief, Budget, Casting, Filters, Model, Notifying, Shared, Subject
 from nightdesk.domain.critiques import ENSEMBLE
 from nightdesk.domain.plan import CHECKER, DOCUMENTS
 from nightdesk.domain.recipe import Critic, Depth, Recipe, View
@@ -20,7 +21,7 @@ from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_yaml, real_path
-from nightdesk.models.providers import priced
+from nightdesk.models.providers import HOSTED, priced
 from nightdesk.settings import Settings
 from nightdesk.sources.registry import CONNECTORS
 
@@ -31,6 +32,7 @@ _DEFAULTS: dict[Depth, tuple[str, float, int]] = {  # length, dollars, tokens
     "deep": ("long", 20, 8_000_000),
 }
 _LONGEST_QUESTION = 4000
+_LONGEST_TIME = 50 * 365 * 86400
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,13 @@ class Request:
     length: str | None = None
     max_cost: float | None = None
     max_tokens: int | None = None
-    max_time: str = "3h"
+    max_time: str | None = None
+    task_time: str | None = None
+    context: list[Path] = field(default_factory=list)
+    approve: list[str] = field(default_factory=list)
+    approve_timeout: str | None = None
+    on_timeout: str = "reject"
+    notify: str = "all"
     adversary: bool = True
     gate: bool = True
     strict: bool = False
@@ -81,9 +89,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     registration = _registration(request.register) if request.register else None
     critics = _critics(request, recipe, depth)
     roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS)}
-    needed = {"general": [*roles, *DESK_ROLES, CHECKER], "annotated": [CHECKER], "critique": []}[view]
-    everyone = cast_all(settings, known, request.critic_model)
-    casting = {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
+    casting = _casting(settings, view, roles, critics, request.critic_model)
     return Brief(
         question=question,
         depth=depth,
@@ -93,7 +99,10 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         filters=_filters(request, registration.excluded_domains if registration else []),
         allow_private_hosts=settings.allow_private_hosts,
         user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
-        budget=_budget(request, settings, depth, [model for entry in casting.values() for model in entry.models]),
+        budget=_budget(request, settings, depth, casting),
+        shared=_shared(settings, casting),
+        approve=_approving(request),
+        notify=_notifying(request, settings),
         cast=casting,
         ranker=local_model(settings.ranker),
         checker=local_model(settings.checker),
@@ -108,6 +117,68 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         timeouts=settings.timeouts,
         limits=settings.limits,
     )
+
+
+def amended(
+    brief: Brief, request: Request, settings: Settings, model: str | None
+) -> tuple[Budget, dict[str, Casting] | None]:
+    """The brief's budget with what the request changes of it, and the cast that `model` gives."""
+    casting, old = brief.cast, brief.budget
+    if model:
+        # A hosted model's name means that model, even where the settings point at a server.
+        is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
+        changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
+        casting = _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
+    new = _budget(request, settings.model_copy(update={"max_cost": None}), brief.depth, casting)
+    budget = Budget(
+        cost_usd=request.max_cost or old.cost_usd or new.cost_usd,
+        tokens=request.max_tokens or old.tokens or new.tokens,
+        seconds=new.seconds if request.max_time else old.seconds,
+        task_seconds=new.task_seconds if request.task_time else old.task_seconds,
+    )
+    return budget, casting if model else None
+
+
+def _casting(
+    settings: Settings, view: View, roles: Iterable[str], critics: Iterable[str], critic_model: str | None
+) -> dict[str, Casting]:
+    needed = {"general": [*roles, *DESK_ROLES, CHECKER], "annotated": [CHECKER], "critique": []}[view]
+    everyone = cast_all(settings, recipes.load_roles(), critic_model)
+    return {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
+
+
+def _approving(request: Request) -> Approving:
+    subjects = list(dict.fromkeys(name.strip().lower() for name in request.approve if name.strip()))
+    if unknown := [name for name in subjects if name not in get_args(Subject)]:
+        raise InputError(f"--approve {unknown[0]}: choose from plan, queries and report.")
+    if request.on_timeout not in ("approve", "reject"):
+        raise InputError(f"--on-timeout {request.on_timeout}: choose approve or reject.")
+    return Approving(
+        subjects=subjects,
+        timeout=seconds(request.approve_timeout, "--approve-timeout") if request.approve_timeout else None,
+        on_timeout=request.on_timeout,
+    )
+
+
+def _notifying(request: Request, settings: Settings) -> Notifying | None:
+    """Other workers than a home's own have their own webhook, which the command line need not know."""
+    if request.notify not in ("all", "changes", "none"):
+        raise InputError(f"--notify {request.notify}: choose all, changes or none.")
+    if request.notify == "changes" and settings.embedded and not settings.webhook.url:
+        raise InputError("--notify changes needs a webhook: set NIGHTDESK_WEBHOOK__URL.")
+    if request.notify == "none" or (settings.embedded and not settings.webhook.url):
+        return None
+    return Notifying(on=request.notify, webhook=settings.webhook.name if settings.embedded else "")
+
+
+def _shared(settings: Settings, casting: dict[str, Casting]) -> Shared:
+    models = [model for entry in casting.values() for model in entry.models]
+    if settings.daily_cost and not settings.daily_tokens and (unpriced := _unpriced(models)):
+        raise InputError(f"The price of {unpriced[0]} is unknown, so daily_cost cannot hold. Set daily_tokens too.")
+    for name in () if settings.model_url else settings.rate_limits:  # a server's models can be called anything
+        if name.lower().partition(":")[0] not in (*HOSTED, *CONNECTORS):
+            raise InputError(f"rate_limits: {name!r} is neither a provider, a provider:model nor a connector.")
+    return settings.shared
 
 
 def _critics(request: Request, recipe: Recipe, depth: Depth) -> tuple[Critic, ...]:
@@ -180,26 +251,39 @@ def _filters(request: Request, also_excluded: list[str]) -> Filters:
     )
 
 
-def _seconds(text: str) -> float:
-    part = r"(\d+(?:\.\d+)?) ?([dhms]) ?"
-    units = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-    seconds = sum(float(amount) * units[unit] for amount, unit in re.findall(part, text.lower()))
-    if not re.fullmatch(f"(?:{part})+", text.lower()) or not seconds:
-        raise InputError(f"--max-time {text}: give a duration such as 90s, 45m or 3h.")
-    return float(seconds)
+def seconds(text: str, flag: str) -> float:
+    part = r"(\d+(?:\.\d+)?) ?([wdhms]) ?"
+    units = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+    total = sum(float(amount) * units[unit] for amount, unit in re.findall(part, text.lower()))
+    if not re.fullmatch(f"(?:{part})+", text.lower()) or not 0 < total < _LONGEST_TIME:
+        raise InputError(f"{flag} {text}: give a duration such as 90s, 45m, 3h or 7d.")
+    return float(total)
 
 
-def _budget(request: Request, settings: Settings, depth: Depth, models: list[Model]) -> Budget:
-    for flag, value in (("--max-cost", request.max_cost), ("--max-tokens", request.max_tokens)):
+def _unpriced(models: Iterable[Model]) -> list[Model]:
+    return [model for model in dict.fromkeys(models) if priced(model, 1, 1).cost_usd is None]
+
+
+def check_priced(models: Iterable[Model]) -> None:
+    if unpriced := _unpriced(models):
+        raise InputError(f"The price of {unpriced[0]} is unknown, so a cost cap cannot hold. Use --max-tokens.")
+
+
+def check_caps(cost: float | None, tokens: int | None) -> None:
+    for flag, value in (("--max-cost", cost), ("--max-tokens", tokens)):
         if value is not None and not 0 < value < float("inf"):
             raise InputError(f"{flag} {value}: give a number above zero.")
+
+
+def _budget(request: Request, settings: Settings, depth: Depth, casting: dict[str, Casting]) -> Budget:
+    check_caps(request.max_cost, request.max_tokens)
     cost, tokens = request.max_cost or settings.max_cost, request.max_tokens or settings.max_tokens
-    unpriced = [model for model in set(models) if priced(model, 1, 1).cost_usd is None]
-    if cost and unpriced:
-        raise InputError(f"The price of {unpriced[0]} is unknown, so a cost cap cannot hold. Use --max-tokens.")
-    _, default_cost, default_tokens = _DEFAULTS[depth]
+    models = {model for entry in casting.values() for model in entry.models}
+    check_priced(models if cost else ())
+    unpriced, (_, default_cost, default_tokens) = _unpriced(models), _DEFAULTS[depth]
     return Budget(
-        cost_usd=cost or (default_cost if len(unpriced) < len(set(models)) else None),
+        cost_usd=cost or (default_cost if len(unpriced) < len(models) else None),
         tokens=tokens or (default_tokens if unpriced else None),
-        seconds=_seconds(request.max_time),
+        seconds=seconds(request.max_time or settings.max_time, "--max-time"),
+        task_seconds=seconds(request.task_time or settings.task_time, "--task-time"),
     )

@@ -67,6 +67,10 @@ class Paused(Interruption):
     """The run waits for `resume`."""
 
 
+class Asking(Interruption):
+    """The step waits for a person's decision."""
+
+
 class Ended(Interruption):
     """The run is over, or belongs to another ledger."""
 

@@ -46,14 +46,17 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def parse_yaml(path: Path) -> object:
     try:
-        content = yaml.safe_load(read_text(path))
+        return yaml.safe_load(read_text(path))
     except (yaml.YAMLError, ValueError) as error:  # a ValueError is a date such as 2025-13-45
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{path}{line}: {getattr(error, 'problem', ' '.join(str(error).split()))}.") from None
-    if not isinstance(content, dict | None):
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not isinstance(content := parse_yaml(path), dict | None):
         raise InputError(f"{path} must hold `key: value` lines.")
     return content or {}
 

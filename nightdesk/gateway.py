@@ -14,19 +14,35 @@ from typing import Any
 import structlog
 from sqlalchemy.exc import DBAPIError
 
-from nightdesk.domain.brief import Budget
+from nightdesk import clock
+from nightdesk.domain.brief import Budget, Shared
+from nightdesk.domain.notice import notice
 from nightdesk.domain.run import Spend
 from nightdesk.domain.words import clean
-from nightdesk.errors import CallError, Ended, Failed, Offline, Paused, Refused, Throttled, Wait
-from nightdesk.store.calls import Attempt, CallKind, CallState, Granted
+from nightdesk.errors import (
+    CallError,
+    Ended,
+    Failed,
+    Offline,
+    OverBudget,
+    Paused,
+    Refused,
+    Throttled,
+    Transient,
+    Wait,
+)
+from nightdesk.store.calls import Attempt, CallKind, CallState, Capped, Granted
 from nightdesk.store.record import Record
 
 log = structlog.get_logger()
 
+Perform = Callable[[], tuple[Any, Spend | None]]
 LONGEST_BACKOFF = 30.0
 # Crashes use up no error attempts, but a page that kills its worker every time must not do so for ever.
 MOST_CRASHES = 20
 FREE = Spend()
+# In times `timeouts.retry`: between tries at a provider that is down, and between looks at a spent daily cap.
+_PROBE_EVERY, _LOOK_EVERY = 10, 60
 
 
 @dataclass(frozen=True)
@@ -36,30 +52,40 @@ class Call:
     service: str
     reserve: Spend = field(default_factory=Spend)  # the most that one attempt can cost
     share: float = 1.0  # of the run's budget, that calls like this may take it up to
-    patience: float | None = None  # seconds of throttling to sit out; None for no limit
+    patience: float | None = None  # seconds of throttling to sit out; None where nothing could take its place
     offline: Callable[[], bool] = lambda: False  # whether a failure to connect is an outage to wait out
+    provider: str = ""  # the address of a service whose limits and outages all runs share
+    # The smallest request that the provider takes, and its cost. If this fails too, the fault is not the request's.
+    canary: tuple[Perform, Spend] | None = None
 
 
 class Gateway:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, shared: Shared | None = None) -> None:
+        """`shared` are the worker's own limits."""
         self._record = record
         self._calls = record.calls
+        self._providers = record.providers
         self._brief = record.brief
+        self._shared = record.brief.shared.within(shared or Shared())
         self._lease = record.brief.timeouts.heartbeat
+        self._retry = record.brief.timeouts.retry
 
-    def call(self, call: Call, perform: Callable[[], tuple[Any, Spend | None]]) -> Any:
+    def call(self, call: Call, perform: Perform) -> Any:
         """The call's result, from the ledger if it has one.
 
         `perform` returns a JSON value and what it cost, or None where the service didn't say.
         Raises `Failed` when failure is the result, and an `Interruption` when there is no result yet.
         """
         while True:
-            turn = self._calls.open(call.key, call.kind, call.service, call.reserve, self._cap(call), self._lease)
+            turn = self._open(call, call.key, call.reserve)
             if isinstance(turn, Granted):
-                with self._holding(call, turn):
+                with self._holding(call.key, turn):
                     self._attempt(call, turn, perform)
+            elif isinstance(turn, Capped):
+                raise self._until_tomorrow(turn)
             elif turn is None or turn.state == "open":
-                time.sleep(0.1)
+                with clock.stopped():
+                    time.sleep(0.1)
             elif turn.state == "done":
                 return turn.result
             elif turn.state == "failed":
@@ -67,23 +93,29 @@ class Gateway:
             else:
                 raise Wait(turn.result["message"], turn.held_until - time.time())
 
-    def _cap(self, call: Call) -> Budget:
+    def _open(self, call: Call, key: str, reserve: Spend) -> Granted | Attempt | Capped | None:
         budget = self._brief.budget
-        return Budget(
+        cap = Budget(
             cost_usd=budget.cost_usd and budget.cost_usd * call.share,
             tokens=budget.tokens and max(1, int(budget.tokens * call.share)),
         )
+        return self._calls.open(key, call.kind, call.service, reserve, cap, self._lease, self._shared)
+
+    def _until_tomorrow(self, capped: Capped) -> Wait:
+        text = f"The daily cap of {capped.cap} is reached. Runs that need a model wait until midnight UTC."
+        self._record.notices.add(notice("budget.daily_cap", time.time() // 86400, text), self._brief.notify)
+        return Wait(f"midnight UTC: the daily cap of {capped.cap} is reached", _LOOK_EVERY * self._retry)
 
     @contextmanager
-    def _holding(self, call: Call, turn: Granted) -> Iterator[None]:
+    def _holding(self, key: str, turn: Granted) -> Iterator[None]:
         over = threading.Event()
 
         def renew() -> None:
             while not over.wait(self._lease / 4):
                 try:
-                    self._calls.renew(call.key, turn.number, self._lease)
+                    self._calls.renew(key, turn.number, self._lease)
                 except DBAPIError as error:
-                    log.warning("lease not renewed", run=self._record.id, key=call.key, error=str(error.orig))
+                    log.warning("lease not renewed", run=self._record.id, key=key, error=str(error.orig))
 
         threading.Thread(target=renew, daemon=True).start()
         try:
@@ -91,20 +123,42 @@ class Gateway:
         finally:
             over.set()
 
-    def _attempt(self, call: Call, turn: Granted, perform: Callable[[], tuple[Any, Spend | None]]) -> None:
+    def _take_turn(self, call: Call, turn: Granted) -> None:
+        """Keep to what other runs have learnt of the provider, and to its rate limits."""
+        condition, wait = self._providers.condition(call.provider), None
+        if (asked := self._providers.condition(_throttled(call))).wait:
+            raise Throttled(asked.reason, asked.wait)
+        names = (call.service.lower(), call.service.lower().partition(":")[0])
+        rates = {name.lower(): rate for name, rate in self._shared.rate_limits.items() if name.lower() in names}
+        probing = _PROBE_EVERY * self._retry
+        if condition.is_down and call.patience is None and not self._providers.take_probe(call.provider, probing):
+            wait = Wait(_outage(call, condition.reason), condition.wait or probing)
+        elif rates and (seconds := self._providers.take_turn(rates, call.reserve.tokens)):
+            wait = Wait(f"the rate limit of {' and '.join(rates)}", seconds)
+        if wait:
+            self._calls.withdraw(call.key, turn.number)
+            raise wait
+
+    def _attempt(self, call: Call, turn: Granted, perform: Perform) -> None:
         try:
             if sum(attempt.state in ("open", "orphaned") for attempt in turn.earlier) >= MOST_CRASHES:
                 raise Failed(f"the worker died {MOST_CRASHES} times during this call")
+            if call.provider:
+                self._take_turn(call, turn)
             result, spend = perform()
         except CallError as error:
             log.info("call failed", run=self._record.id, key=call.key, service=call.service, error=str(error))
             self._after(error, call, turn)
+        except Wait:
+            raise
         except Exception as error:
             self._calls.settle(call.key, turn.number, "error", {"message": clean(repr(error))}, None)
             raise
         else:
             self._calls.settle(call.key, turn.number, "done", result, spend)
             log.info("call done", run=self._record.id, key=call.key, service=call.service)
+            if call.provider:
+                self._providers.answered(call.provider, self._brief.notify)
 
     def _after(self, error: CallError, call: Call, turn: Granted) -> None:
         """Settle a failed attempt as a wait, an error, the call's result, a pause or the end of the run."""
@@ -112,32 +166,84 @@ class Gateway:
         spend = None if error.maybe_billed else FREE
         waits = [attempt for attempt in turn.earlier if attempt.state == "waited"]
         errors = 1 + sum(attempt.state == "error" for attempt in turn.earlier)
+        is_last = errors >= self._brief.limits.attempts
 
-        def again(state: CallState, seconds: float) -> Wait:
-            result = {"message": message, "throttled": isinstance(error, Throttled)}
+        def again(state: CallState, seconds: float, said: str = message) -> Wait:
+            result = {"message": said, "throttled": isinstance(error, Throttled)}
             self._calls.settle(call.key, turn.number, state, result, spend, seconds)
-            return Wait(message, seconds)
+            return Wait(said, seconds)
+
+        def held() -> Wait:
+            seconds = min(self._backoff(len(waits)), _PROBE_EVERY * self._retry)
+            if not call.provider:
+                return again("waited", seconds)
+            self._providers.went_down(call.provider, message, seconds, self._brief.notify)
+            return again("waited", seconds, _outage(call, message))
 
         if isinstance(error, Refused):
             again("waited", 0)
             if not self._calls.answered("model"):  # bad from the start, with nothing paid for yet
                 self._record.end("failed", message)
                 raise Ended(message)
-            self._record.control("pause", f"{message}. Fix that, then: nightdesk resume {self._record.id}")
+            self._record.pause(f"{message}. Fix that, then: nightdesk resume {self._record.id}")
             raise Paused(message)
         if isinstance(error, Throttled):
             seconds = error.seconds or self._backoff(len(waits))
+            if call.provider:
+                self._providers.hold(_throttled(call), clean(str(error)), seconds)
             if call.patience is None or _waited(waits) + seconds <= call.patience:
                 raise again("waited", seconds)
-        elif isinstance(error, Offline) and call.offline():
-            raise again("waited", min(self._backoff(len(waits)), 10 * self._brief.timeouts.retry))
-        elif not isinstance(error, Failed) and errors < self._brief.limits.attempts:
+        elif self._is_outage(error, call, turn, is_last):
+            raise held()
+        elif not isinstance(error, Failed) and not is_last:
             raise again("error", self._backoff(errors - 1))
         code = error.code if isinstance(error, Failed) else type(error).__name__.lower()
         self._calls.settle(call.key, turn.number, "failed", {"message": message, "code": code}, spend)
 
+    def _is_outage(self, error: CallError, call: Call, turn: Granted, is_last: bool) -> bool:
+        if isinstance(error, Offline):
+            return call.offline() or self._is_known_outage(call)
+        return isinstance(error, Transient) and self._canary_fails(call, turn, is_last)
+
+    def _is_known_outage(self, call: Call) -> bool:
+        """The address has been right before, and nobody is at a terminal to be told that it is out of reach."""
+        if not call.provider or call.patience is not None:
+            return False
+        condition = self._providers.condition(call.provider)
+        return condition.is_down or (bool(condition.answered) and bool(self._record.run().batch))
+
+    def _canary_fails(self, call: Call, turn: Granted, is_last: bool) -> bool:
+        if not call.canary or not (is_last or self._providers.condition(call.provider).is_down):
+            return False
+        (perform, reserve), key = call.canary, f"{call.key}/canary.{turn.number}"
+        try:
+            own = self._open(call, key, reserve)
+        except (OverBudget, Paused, Ended):
+            own = None
+        if not isinstance(own, Granted):
+            return self._providers.condition(call.provider).is_down
+        with self._holding(key, own):
+            try:
+                _, spend = perform()
+            except CallError as error:
+                result = {"message": clean(f"{call.service}: {error}")[:400]}
+                self._calls.settle(key, own.number, "waited", result, None if error.maybe_billed else FREE)
+                return isinstance(error, Transient | Offline)
+            self._calls.settle(key, own.number, "done", {}, spend)
+        self._providers.answered(call.provider, self._brief.notify)
+        return False
+
     def _backoff(self, failures: int) -> float:
-        return min(LONGEST_BACKOFF, self._brief.timeouts.retry * 2.0 ** min(failures, 20))
+        return min(LONGEST_BACKOFF, self._retry * 2.0 ** min(failures, 20))
+
+
+def _throttled(call: Call) -> str:
+    """Providers limit each model on its own, so a fallback at the same address is still free to answer."""
+    return f"{call.service} at {call.provider}"
+
+
+def _outage(call: Call, reason: str) -> str:
+    return f"{call.provider} to come back ({reason})"
 
 
 def _waited(waits: list[Attempt]) -> float:

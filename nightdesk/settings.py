@@ -1,20 +1,30 @@
 """Settings. The environment comes first, then `.env`, then `nightdesk.yaml` here, then the one in the home."""
 
+import base64
+import binascii
 import io
 import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
-from nightdesk.domain.base import Frozen
-from nightdesk.domain.brief import Limits, Timeouts
+from nightdesk.domain.base import Frozen, digest
+from nightdesk.domain.brief import Limits, Rate, Shared, Timeouts
 from nightdesk.domain.recipe import Tier
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_text, read_yaml, real_path, write_whole
@@ -62,6 +72,25 @@ class WebhookSettings(Frozen):
     secret: str | None = Field(None, repr=False)
     format: Literal["plain", "slack"] = "plain"
 
+    @property
+    def key(self) -> bytes:
+        """The secret, which after `whsec_` is in base64."""
+        secret = self.secret or ""
+        return base64.b64decode(f"{secret[6:]}==") if secret.startswith("whsec_") else secret.encode()
+
+    @property
+    def name(self) -> str:
+        return f"webhook {digest(self.url)}"
+
+    @model_validator(mode="after")
+    def _can_sign(self) -> Self:
+        try:
+            if self.url and self.format == "plain" and not self.key:
+                raise ValueError("it needs a secret to sign with: set NIGHTDESK_WEBHOOK__SECRET")
+        except binascii.Error:
+            raise ValueError("its secret begins with whsec_, but the rest is not base64") from None
+        return self
+
 
 class Settings(Frozen):
     """Shapes are checked on loading. Models and connectors are checked when a run is briefed."""
@@ -86,6 +115,13 @@ class Settings(Frozen):
     contact: str = Field("", pattern=r"^[ -~]*$", description="An email address or URL, for the User-Agent.")
     max_cost: PositiveFloat | None = None
     max_tokens: PositiveInt | None = None
+    max_time: str = "3h"
+    task_time: str = "10m"
+    daily_cost: PositiveFloat | None = None
+    daily_tokens: PositiveInt | None = None
+    rate_limits: dict[str, Rate] = Field(default_factory=dict, description="By provider, model or connector.")
+    folders: dict[str, Folder] = Field(default_factory=dict, description="On a worker: what schedules may read.")
+    retention: str | None = Field(None, description="How long `prune` keeps runs that have ended.")
     timeouts: Timeouts = Timeouts()
     limits: Limits = Limits()
     log_format: Literal["text", "json"] = "text"
@@ -100,6 +136,22 @@ class Settings(Frozen):
     @property
     def embedded(self) -> bool:
         return not any(f"TEMPORAL_{name}" in self.environment for name in ("ADDRESS", "PROFILE", "CONFIG_FILE"))
+
+    @property
+    def shared(self) -> Shared:
+        return Shared(daily_cost=self.daily_cost, daily_tokens=self.daily_tokens, rate_limits=self.rate_limits)
+
+    def webhook_keys(self) -> dict[str, str]:
+        """The webhook, in the form in which the embedded worker is handed it."""
+        hook = self.webhook
+        named = {f"{hook.name} url": hook.url, f"{hook.name} secret": hook.secret, f"{hook.name} format": hook.format}
+        return {name: value or "" for name, value in named.items()} if hook.url else {}
+
+    def webhook_called(self, name: str) -> WebhookSettings:
+        stored = {
+            key.rpartition(" ")[2]: value for key, value in self.stored_keys().items() if key.startswith(f"{name} ")
+        }
+        return WebhookSettings.model_validate(stored) if name else self.webhook
 
     def make_home(self) -> None:
         try:

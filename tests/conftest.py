@@ -13,13 +13,14 @@ import sqlalchemy as sa
 import worker
 from nightdesk import settings
 from nightdesk.briefing import Request, make_brief
+from nightdesk.domain.run import UNFINISHED
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk as WorkerDesk
 from nightdesk.stack import binary, embedded
 from nightdesk.stack.connection import connect
 from nightdesk.stack.executions import Executions
 from nightdesk.stack.supervisor import free_port, server_command
-from nightdesk.store.ledger import Ledger
+from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.telemetry import logs
 from tests import corpus, harness
 from tests.world import World
@@ -80,9 +81,8 @@ def desk(stack, tmp_path):
     made = harness.Desk(stack.environment | {"NIGHTDESK_TIMEOUTS__RETRY": "0.05"}, tmp_path)
     with made.client as client:
         yield made
-        for run in client.ledger.runs(limit=5):
-            if run.ended_at is None:
-                client.cancel(run.id)
+        for run in client.ledger.runs(Selection(statuses=UNFINISHED)):
+            client.control.cancel(run.id)
     (stack.settings.home / "keys.json").unlink(missing_ok=True)
 
 

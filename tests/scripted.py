@@ -7,6 +7,8 @@ from tests.corpus import QUESTION
 
 STEP_SIGNS = {
     "plan": "You plan research",
+    "tailor": "You fit a research plan",
+    "canary": "Reply with OK.",
     "choose": "choosing your next searches",
     "draw": "taking notes from passages",
     "analyse": "You are the lead analyst",
@@ -61,6 +63,12 @@ class Honest:
     def plan(self, prompt):
         roles = re.findall(r"^(\w+): ", prompt.split("<roles>")[1].split("</roles>")[0], re.MULTILINE)
         return {"tasks": [{"role": role, "questions": [QUESTION]} for role in roles[:2]]}
+
+    def tailor(self, prompt):
+        return {"keep": [1, 2]}
+
+    def canary(self, prompt):
+        return "OK"
 
     def choose(self, prompt):
         role = re.search(r"searches\. (\w+)", prompt)[1]

@@ -173,7 +173,7 @@ def test_losing_credit_or_the_key_pauses_and_resume_goes_on(desk, world, docs, r
     assert paused["status"] == "paused"
     assert reason in paused["reason"]
     world.intercept = lambda asked: None
-    desk.client.resume(run_id)
+    desk.client.control.resume(run_id)
     published(desk.finish(run_id))
     assert len(world.of("plan")) == 1
 

@@ -115,7 +115,7 @@ def test_throttling_beyond_patience_is_a_failure(record):
 
 
 def test_no_call_leaves_a_paused_or_ended_run(record):
-    record.control("pause")
+    record.pause("")
     with pytest.raises(Paused):
         Gateway(record).call(CALL, pytest.fail)
     record.end("cancelled")

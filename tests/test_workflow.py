@@ -143,12 +143,12 @@ def test_continuing_as_new_loses_no_child_and_histories_replay(desk, world, tmp_
 def test_pause_and_steering_reach_the_children(desk, world, docs, held):
     run_id = desk.start(env=world.llm, docs=docs)
     eventually(lambda: world.of("draw"))
-    desk.client.pause(run_id)
-    desk.client.steer(run_id, "look at key rotation")
+    desk.client.control.pause(run_id)
+    desk.client.control.steer(run_id, "look at key rotation")
     held.set()
     eventually(lambda: desk.client.status(run_id).usage.estimated_calls == 0)
     assert len(world.asked) == 3
-    desk.client.resume(run_id)
+    desk.client.control.resume(run_id)
     assert desk.finish(run_id)["status"] == "done"
     assert "look at key rotation" in world.of("choose")[1].text
 
@@ -156,13 +156,13 @@ def test_pause_and_steering_reach_the_children(desk, world, docs, held):
 def test_cancelling_stops_the_calls_and_records_the_one_in_flight(desk, world, docs, held):
     run_id = desk.start(env=world.llm, docs=docs)
     eventually(lambda: world.of("draw"))
-    desk.client.cancel(run_id)
+    desk.client.control.cancel(run_id)
     held.set()
     eventually(lambda: desk.client.status(run_id).usage.estimated_calls == 0)
     export = desk.finish(run_id)
     assert (export["status"], export["usage"]["model_calls"], len(world.asked)) == ("cancelled", 3, 3)
     with pytest.raises(InputError, match="has ended"):
-        desk.client.resume(run_id)
+        desk.client.control.resume(run_id)
 
 
 def test_a_terminated_workflow_shows_as_failed(desk, world, docs, held, temporal):

@@ -1,10 +1,10 @@
 """A run: one loop over its recipe.
 
-    plan → specialists, in parallel → gates ⟲ → analyse → write → check → gates ⟲ → publish
-               └ the adversary, after each round              └ revision, escalation, critics, judge
+    plan → [approve] → specialists, in parallel → gates ⟲ → analyse → write → check → gates ⟲ → [approve] → publish
+                           └ the adversary, after each round              └ revision, escalation, critics, judge
 
 `advance` applies the recipe's gates to the ledger and names the tasks that are ready. This workflow runs
-them and reports back, until there are none. Only ids pass through its history.
+them and reports back, until there are none. Beside that loop, `Approvals` attends to the run's people.
 """
 
 import asyncio
@@ -15,12 +15,16 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, CancelledError, ChildWorkflowError, FailureError
 
 from workflows.adversary import attack
+from workflows.approvals import Approvals, show_status
 from workflows.specialist import Specialist
 from workflows.steps import Steps, cause, is_of_type
 
 with workflow.unsafe.imports_passed_through():
     from nightdesk.domain import messages
-    from nightdesk.domain.messages import Finished, Ready, RunState, SpecialistState
+    from nightdesk.domain.messages import Finished, Move, Ready, RunState, SpecialistState
+
+# The kinds of task that fetch in one step and read in another.
+_STEPS = {"verify": ("gather", "weigh"), "recheck": ("revisit", "compare")}
 
 
 # Without `failure_exception_types`, a bug or bad input here would leave the run RUNNING for ever.
@@ -29,23 +33,40 @@ class Research:
     @workflow.init
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self._steps = Steps(state.timeouts)
+        self._steps = Steps(state.timeouts, self.held)
+        self._approvals = Approvals(self._steps, state.at, self._wake_steps)
         self._children: dict[str, workflow.ChildWorkflowHandle[Specialist, None]] = {}
 
     @workflow.run
     async def run(self, state: RunState) -> None:
+        working, attending = asyncio.create_task(self._work()), asyncio.create_task(self._approvals.attend())
+        try:
+            await workflow.wait_condition(lambda: working.done() or attending.done())
+        except asyncio.CancelledError:  # the children end with this workflow
+            show_status("cancelled")
+            raise
+        unreported = (attending if attending.done() else working).result()
+        await workflow.wait_condition(workflow.all_handlers_finished)
+        if unreported:
+            workflow.continue_as_new(state.model_copy(update={"finished": unreported}))
+
+    async def _work(self) -> tuple[Finished, ...]:
+        """Until the run is over, or its history is long. Gives the tasks whose ending the ledger has yet to hear of."""
         running: dict[str, asyncio.Task[Finished]] = {}
-        finished = list(state.finished)
-        while ready := await self._steps.run("advance", state.at, finished, returns=list[Ready]):
-            for task in ready:
-                if task.task not in running and len(running) < state.parallel:
+        finished = list(self._state.finished)
+        while True:
+            move: Move = await self._steps.run("advance", self._state.at, finished, returns=Move)
+            show_status(move.status)
+            if not move.ready:
+                return ()
+            for task in move.ready:
+                if task.task not in running and len(running) < move.at_once:
                     running[task.task] = asyncio.create_task(self._perform(task))
+            workflow.set_current_details(f"Under way: {', '.join(f'`{name}`' for name in running)}")
             await workflow.wait_condition(lambda: any(task.done() for task in running.values()))
             if self._history_is_long():
                 # Continuing as new would terminate the children, so launch no more and let them finish.
-                drained = tuple([await task for task in running.values()])
-                await workflow.wait_condition(workflow.all_handlers_finished)
-                workflow.continue_as_new(state.model_copy(update={"finished": drained}))
+                return tuple([await task for task in running.values()])
             finished = [running.pop(name).result() for name, task in list(running.items()) if task.done()]
 
     async def _perform(self, task: Ready) -> Finished:
@@ -57,17 +78,17 @@ class Research:
                 self._children[task.task] = await workflow.start_child_workflow(
                     Specialist.run,
                     SpecialistState(at=at, timeouts=state.timeouts, rounds=state.rounds, private=task.private),
-                    id=f"{at.run}/{task.task}",
+                    # The child of an earlier try may not have closed yet.
+                    id=f"{at.run}/{task.task}" + (f"/retry-{state.retries}" if state.retries else ""),
                     task_timeout=timedelta(seconds=messages.WORKFLOW_TASK_TIMEOUT),
+                    static_summary=f"Specialist `{task.task}`",
                 )
                 await self._children[task.task]
             elif task.kind == "attack":
                 await attack(self._steps, at)
-            elif task.kind == "verify":
-                await self._steps.run("gather", at)
-                await self._steps.run("weigh", at)
             else:
-                await self._steps.run(task.kind, at)
+                for step in _STEPS.get(task.kind, (task.kind,)):
+                    await self._steps.run(step, at)
         except (ActivityError, ChildWorkflowError) as error:
             if is_of_type(error, messages.WRONG_LEDGER):
                 raise
@@ -82,9 +103,19 @@ class Research:
         info = workflow.info()
         return info.get_current_history_length() >= self._state.history_events or info.is_continue_as_new_suggested()
 
-    @workflow.signal(name=messages.WAKE_SIGNAL)
-    async def wake(self) -> None:
+    async def _wake_steps(self) -> None:
         self._steps.wake()
         for child in list(self._children.values()):
             with suppress(FailureError):  # it has just finished
                 await child.signal(Specialist.wake)
+
+    @workflow.signal(name=messages.WAKE_SIGNAL)
+    async def wake(self) -> None:
+        """Someone has changed the run's state in the ledger."""
+        self._approvals.look()
+        await self._wake_steps()
+
+    @workflow.signal(name=messages.HELD_SIGNAL)
+    async def held(self) -> None:
+        """A step, here or in a child, waits for a person."""
+        self._approvals.look()

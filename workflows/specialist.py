@@ -4,20 +4,21 @@ import asyncio
 from contextlib import suppress
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError
+from temporalio.exceptions import ActivityError, FailureError
 
 from workflows.adversary import attack
 from workflows.steps import Steps
 
 with workflow.unsafe.imports_passed_through():
-    from nightdesk.domain.messages import WAKE_SIGNAL, Position, SpecialistState
+    from nightdesk.domain.messages import HELD_SIGNAL, WAKE_SIGNAL, Position, SpecialistState
 
 
 @workflow.defn(failure_exception_types=[Exception])
 class Specialist:
     @workflow.init
     def __init__(self, state: SpecialistState) -> None:
-        self._steps = Steps(state.timeouts)
+        self._steps = Steps(state.timeouts, self._tell_the_run)
+        self._run = state.at.run
         self._one_attack = asyncio.Lock()
 
     @workflow.run
@@ -42,6 +43,10 @@ class Specialist:
         with suppress(ActivityError):
             async with self._one_attack:  # so that each knows which claims the last has dealt with
                 await attack(self._steps, at)
+
+    async def _tell_the_run(self) -> None:
+        with suppress(FailureError):  # it has ended, and this is about to
+            await workflow.get_external_workflow_handle(self._run).signal(HELD_SIGNAL)
 
     @workflow.signal(name=WAKE_SIGNAL)
     def wake(self) -> None:

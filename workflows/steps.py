@@ -1,5 +1,6 @@
-"""How workflows run steps: each kind's queue, timeouts and retries, and waiting out a pause."""
+"""How workflows run steps: each kind's queue, timeouts and retries, and waiting for a person."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -10,21 +11,20 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
     from nightdesk.domain.brief import Timeouts
-    from nightdesk.domain.messages import PAUSED, TIMEOUT_GRACE, Position, inference_queue
+    from nightdesk.domain.messages import ASKING, PAUSED, TIMEOUT_GRACE, Position, inference_queue
 
 # The field of `Timeouts` that each step goes by.
 KINDS = {
-    "advance": "ledger",
-    "publish": "ledger",
+    **dict.fromkeys(("advance", "attend", "decide", "refuse", "publish"), "ledger"),
     "search": "search",
-    **dict.fromkeys(("fetch", "probe", "gather"), "fetch"),
+    **dict.fromkeys(("fetch", "probe", "gather", "revisit"), "fetch"),
     **dict.fromkeys(("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique"), "model"),
-    **dict.fromkeys(("rank", "ground", "confront", "weigh", "check"), "inference"),
+    **dict.fromkeys(("rank", "ground", "confront", "weigh", "check", "compare"), "inference"),
 }
 # This paces only the retries after a crash. A step that fails or must wait names its own delay.
 AFTER_A_CRASH = RetryPolicy(initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=2))
-# In case the signal that follows `resume` is lost.
-LOOK_AGAIN = timedelta(hours=1)
+# In case the signal that follows `resume` is lost. Ever more seldom, so that a wait of months keeps a short history.
+LOOK_AGAIN, LOOK_AT_LEAST = timedelta(hours=1), timedelta(days=2)
 
 
 def cause(error: BaseException) -> BaseException:
@@ -37,7 +37,9 @@ def is_of_type(error: BaseException, kind: str) -> bool:
 
 
 class Steps:
-    def __init__(self, timeouts: Timeouts) -> None:
+    def __init__(self, timeouts: Timeouts, held: Callable[[], Awaitable[None]]) -> None:
+        """`held` is called whenever a step begins to wait for a person."""
+        self._held = held
         self._timeouts = timeouts
         self._wakes = 0
 
@@ -45,8 +47,9 @@ class Steps:
         self._wakes += 1
 
     async def run(self, name: str, at: Position, *inputs: object, returns: Any = None) -> Any:
-        """The ledger says whether the run is paused. A signal only makes us look again."""
+        """The ledger says whether the run is paused, and what has been approved. A signal only makes us look again."""
         kind, queue = KINDS[name], workflow.info().task_queue
+        patience = LOOK_AGAIN
         while True:
             wakes = self._wakes
             try:
@@ -58,9 +61,12 @@ class Steps:
                     start_to_close_timeout=timedelta(seconds=getattr(self._timeouts, kind) + TIMEOUT_GRACE),
                     heartbeat_timeout=timedelta(seconds=self._timeouts.heartbeat),
                     retry_policy=AFTER_A_CRASH,
+                    summary=f"{at.task}, round {at.round}" if at.round else at.task,
                 )
             except ActivityError as error:
-                if not is_of_type(error, PAUSED):
+                if not (is_of_type(error, PAUSED) or is_of_type(error, ASKING)):
                     raise
+            await self._held()
             with suppress(TimeoutError):
-                await workflow.wait_condition(lambda seen=wakes: self._wakes > seen, timeout=LOOK_AGAIN)  # type: ignore[misc]
+                await workflow.wait_condition(lambda seen=wakes: self._wakes > seen, timeout=patience)  # type: ignore[misc]
+            patience = min(2 * patience, LOOK_AT_LEAST)

@@ -7,7 +7,7 @@ from typing import Protocol
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Proposal
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.plan import Assignment, Lead
+from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.report import Outline, Report
 from nightdesk.domain.source import Passage
 
@@ -25,6 +25,12 @@ class Notebook:
     steering: list[str]
 
 
+@dataclass(frozen=True)
+class Feedback:
+    plan: Plan  # the last that was sent back
+    notes: list[str]  # all that has been said, of it and of those before
+
+
 class Leads(Frozen):
     searches: tuple[Lead, ...]
     links: tuple[str, ...] = ()
@@ -33,7 +39,7 @@ class Leads(Frozen):
 class Analyst(Protocol):
     """`key` is the step's position, from which the keys of its calls are made."""
 
-    def plan(self, key: str) -> list[Assignment]: ...
+    def plan(self, key: str, feedback: Feedback | None) -> Plan: ...
 
     def choose(self, key: str, notebook: Notebook) -> Leads: ...
 

@@ -1,7 +1,6 @@
 """Ask a role's model for JSON: fit the prompt to its window, repair a bad reply, then try its fallback."""
 
 import json
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -10,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel
 
+from nightdesk import clock
 from nightdesk.analysts.shapes import tightened
 from nightdesk.domain.brief import Model
 from nightdesk.errors import Ended, Failed, NightdeskError, OverBudget
@@ -85,7 +85,7 @@ def _was_begun(key: str, attempts: list[Attempt]) -> bool:
 
 
 def _keeps_timing_out(model: Model, key: str, attempts: list[Attempt]) -> bool:
-    mine = [attempt for attempt in attempts if attempt.service == str(model)]
+    mine = [attempt for attempt in attempts if attempt.service == str(model) and "/canary." not in attempt.key]
     codes = [attempt.result.get("code") for attempt in mine if attempt.state in ("done", "failed")]
     lost = sum(code in ("timeout", "throttled") for code in codes[-_MOST_TIMEOUTS:])
     return lost == _MOST_TIMEOUTS and not _was_begun(key, mine)
@@ -96,14 +96,14 @@ class Asker:
         self._record = record
         self._gateway = gateway
         self._key_of = key_of
-        self._began = time.monotonic()
+        self._began = clock.now()
 
     def ask(self, key: str, ask: Ask[Shape, T]) -> T:
         problem: Exception = NoUsableReply("the model keeps timing out")
-        worked = self._record.work_seconds() + time.monotonic() - self._began
+        late = self._record.out_of_time(key.split("/")[0], ask.share, clock.now() - self._began)
         attempts = self._record.calls.attempts("model")
-        if worked > ask.share * self._record.brief.budget.seconds and not _was_begun(key, attempts):
-            raise OverBudget("the time budget ran out")
+        if late and not _was_begun(key, attempts):
+            raise OverBudget(late)
         for n, model in enumerate(self._record.brief.cast[ask.role].models):
             if n:
                 self._record.log("model_fallback", key, f"{model} took over: {problem}", once=True)
@@ -159,7 +159,7 @@ class Asker:
     def _send(self, key: str, request: Any, ask: Ask[Any, Any]) -> dict[str, Any]:
         from nightdesk.models.chat import complete
 
-        def perform() -> Any:
+        def perform(request: Any = request) -> Any:
             completion, spend = complete(request, self._key_of(request.model))
             return completion.model_dump(), spend
 
@@ -167,7 +167,11 @@ class Asker:
         reserve = priced(request.model, sent, request.most_output)
         brief, model = self._record.brief, request.model
         patience = _PATIENCE * brief.timeouts.retry if model != brief.cast[ask.role].models[-1] else None
-        call = Call(key, "model", str(model), reserve, ask.share, patience, partial(self._is_worth_waiting_for, model))
+        least = replace(request, instructions="Reply with OK.", prompt="OK?", most_output=16, constrained=False)
+        # With a fallback to turn to, an outage is not waited out.
+        canary = None if patience else (partial(perform, least), priced(model, 30, least.most_output))
+        offline = partial(self._is_worth_waiting_for, model)
+        call = Call(key, "model", str(model), reserve, ask.share, patience, offline, model.url, canary)
         return dict(self._gateway.call(call, perform))
 
     def _is_worth_waiting_for(self, model: Model) -> bool:

@@ -4,13 +4,15 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from nightdesk.analysts.analyst import Leads, Notebook
+from nightdesk.analysts.analyst import Feedback, Leads, Notebook
 from nightdesk.analysts.aspects import Aspect, split
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.figures import figures, has_measurement
-from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead
+from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead, Plan
+from nightdesk.domain.plan_rules import clarifications
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
 from nightdesk.domain.words import count_words, coverage, keywords, overlap, stems
@@ -56,9 +58,10 @@ class Extractive:
     def __init__(self, brief: Brief) -> None:
         self._brief = brief
 
-    def plan(self, key: str) -> list[Assignment]:
+    def plan(self, key: str, feedback: Feedback | None) -> Plan:
         brief = self._brief
-        aspects = tuple(split(brief.question, brief.recipe.specialists))
+        added = [follow_up(brief.question, note) for note in (feedback.notes if feedback else ())]
+        aspects = tuple(dict.fromkeys([*split(brief.question, brief.recipe.specialists), *added]))
         assignments = []
         if brief.documents and brief.focus:
             assignments += [Assignment(role=role, questions=aspects, private=True) for role in brief.focus]
@@ -71,7 +74,10 @@ class Extractive:
             assignments += [
                 Assignment(role=role, questions=aspects, out_of_scope=brief.roles[role].exclusions) for role in roles
             ]
-        return assignments
+        limit = "Your feedback asks for more: with no language model, only editing the plan can take something out."
+        return Plan(
+            assignments=assignments, assumptions=(limit,) if added else (), clarifications=clarifications(brief)
+        )
 
     def choose(self, key: str, notebook: Notebook) -> Leads:
         assignment = notebook.assignment

@@ -1,24 +1,23 @@
 """The analyst that asks a language model. Where the model gives nothing usable, the extractive one steps in."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from nightdesk.analysts import shapes
-from nightdesk.analysts.analyst import Leads, Notebook
+from nightdesk.analysts.analyst import Feedback, Leads, Notebook
 from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
-from nightdesk.analysts.aspects import split
 from nightdesk.analysts.exhibits import Exhibits
 from nightdesk.analysts.extractive import Extractive, bullets, pick
+from nightdesk.analysts.planner import LONGEST_LINE, context_notes, first_plan, lines, tailoring
 from nightdesk.domain.claim import Check, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import is_reservation
-from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead
+from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.registration import tested
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
-from nightdesk.domain.words import is_english, stems
 from nightdesk.errors import OverBudget
 from nightdesk.models.replies import BadReply
 from nightdesk.store.record import Record
@@ -29,11 +28,6 @@ _PASSAGES_PER_CALL = 16
 _FIXES_PER_CALL = 12
 _OTHER_VOICES = 4
 _WORDS_PER_SECTION = 200
-_LONGEST_LINE = 300  # characters in a query, a question or a heading
-
-
-def _lines(texts: Iterable[str], most: int) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text for text in texts if stems(text) and len(text) <= _LONGEST_LINE))[:most]
 
 
 class Generative:
@@ -52,39 +46,11 @@ class Generative:
             self._record.log(kind, key, str(error), once=True)
             return otherwise()
 
-    def plan(self, key: str) -> list[Assignment]:
-        brief = self._brief
-        web_roles = (brief.focus or brief.recipe.roles) if brief.connectors else ()
-        own_roles = (brief.focus or (DOCUMENTS,)) if brief.documents else ()
-        roles = {name: brief.roles[name] for name in (*own_roles, *web_roles)}
-
-        def on_topic(question: str) -> bool:
-            return not is_english(brief.question) or bool(stems(question) & stems(brief.question))
-
-        def accept(plan: shapes.Plan, _: int) -> list[Assignment]:
-            tasks = [(task, _lines(filter(on_topic, task.questions), 4)) for task in plan.tasks]
-            made: list[Assignment] = []
-            for allowed, private in ((own_roles, True), (web_roles, False)):
-                named = [(task.role if len(roles) > 1 else next(iter(roles)), task, q) for task, q in tasks if q]
-                group = [
-                    Assignment(role=role, questions=q, out_of_scope=task.out_of_scope[:_LONGEST_LINE], private=private)
-                    for role, task, q in named
-                    if role in allowed
-                ]
-                if brief.focus:  # one specialist for each role that the user named
-                    asked = {role: [q for a in group if a.role == role for q in a.questions] for role in allowed}
-                    group = [Assignment(role=r, questions=_lines(q, 4), private=private) for r, q in asked.items()]
-                if allowed and not any(assignment.questions for assignment in group):
-                    raise BadReply(f"it needs a task about the question, with a role from {', '.join(allowed)}")
-                for n, assignment in enumerate(group[: len(brief.focus) or brief.recipe.specialists]):
-                    # Whatever the plan makes of it, someone researches the question as it was asked.
-                    own = split(brief.question, 3) if n == 0 or not assignment.questions else []
-                    questions = tuple(dict.fromkeys((*own, *assignment.questions)))
-                    made.append(assignment.model_copy(update={"questions": questions}))
-            return made
-
-        ask = Ask("plan", "planner", shapes.Plan, accept, 900, {"roles": roles}, share=RESEARCH_SHARE)
-        return self._ask(key, ask, lambda: self._extractive.plan(key))
+    def plan(self, key: str, feedback: Feedback | None) -> Plan:
+        plan = self._ask(key, first_plan(self._brief, feedback), lambda: self._extractive.plan(key, feedback))
+        if not self._brief.context:
+            return plan
+        return self._ask(f"{key}.tailor", tailoring(self._record, plan, feedback), lambda: plan)
 
     def choose(self, key: str, notebook: Notebook) -> Leads:
         assignment = notebook.assignment
@@ -94,7 +60,7 @@ class Generative:
             searches = [
                 Lead(text=query.text, question=min(max(query.question - 1, 0), last), purpose=query.purpose)
                 for query in reply.queries[:8]
-                if _lines([query.text], 1)
+                if lines([query.text], 1)
             ]
             if not searches:
                 raise BadReply("it held no queries")
@@ -136,7 +102,7 @@ class Generative:
 
         def accept(analysis: shapes.Analysis, _: int) -> Outline:
             sections = [
-                OutlineSection(heading=s.heading[:_LONGEST_LINE], purpose=s.purpose[:600], claims=ids, table=s.table)
+                OutlineSection(heading=s.heading[:LONGEST_LINE], purpose=s.purpose[:600], claims=ids, table=s.table)
                 for s in analysis.sections
                 if (ids := exhibits.ids(s.claims))
             ]
@@ -145,7 +111,7 @@ class Generative:
             return Outline(
                 position=analysis.position[:2000],
                 sections=tuple(sections[: most + 2]),
-                open_questions=_lines(analysis.open_questions, 5),
+                open_questions=lines(analysis.open_questions, 5),
             )
 
         unanswered = [q for q in questions if all(claim.question != q for claim in dossier.claims)]
@@ -153,6 +119,7 @@ class Generative:
         falsified = [(test.text, test.support[0].quote) for test in tests if test.support]
         steering = self._record.steering()
         values = {"sections": most, "unanswered": unanswered[:8], "steering": steering, "falsified": falsified}
+        values["context_notes"] = context_notes(self._record, "analyst")
         ask = Ask("analyse", "analyst", shapes.Analysis, accept, 2500, values, exhibits.most_needed_first())
         return self._ask(key, ask, lambda: self._quoted_outline(key, dossier))
 
@@ -213,7 +180,7 @@ def _other_voices(dossier: Dossier, cited: Sequence[str]) -> list[str]:
 
 def _replacement(placed: Placed, written: list[shapes.Written], exhibits: Exhibits) -> list[Sentence]:
     if placed.sentence.kind == "label":
-        return [Sentence(kind="label", text=text) for text in _lines((entry.text for entry in written), 1)]
+        return [Sentence(kind="label", text=text) for text in lines((entry.text for entry in written), 1)]
     return [sentence for entry in written for sentence in exhibits.sentences(entry, whole=bool(placed.subject))]
 
 

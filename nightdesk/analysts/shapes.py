@@ -34,6 +34,15 @@ class PlannedTask(BaseModel):
 
 class Plan(BaseModel):
     tasks: list[PlannedTask] = _some(8, 1)
+    assumptions: list[str] = _some(5, default=[])
+    clarifications: list[str] = _some(3, default=[])
+
+
+class Tailoring(BaseModel):
+    keep: list[int] = _some(8)
+    questions: list[str] = _some(4, default=[])
+    assumptions: list[str] = _some(5, default=[])
+    clarifications: list[str] = _some(3, default=[])
 
 
 class Search(BaseModel):

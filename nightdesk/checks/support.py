@@ -7,15 +7,18 @@ where that leaves doubt and one is configured, ask a language model. Nothing ove
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from nightdesk.checks.selection import Piece, Relevance, Selection, Text, premise, select
+from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Support
 from nightdesk.domain.conflicts import has_rival_figure, same_subject
 from nightdesk.domain.figures import names
 from nightdesk.domain.hedges import is_disowned, other_speaker
 from nightdesk.domain.qualifiers import mismatch, missing_figures
 from nightdesk.domain.words import coverage, is_english, plain, sentences, stems, without_digits
+from nightdesk.models.local import LocalModels
 
 LONGEST_SENTENCE = 700  # characters; the model would read only the start of a longer statement
 
@@ -193,3 +196,11 @@ def _objection(statement: str, chosen: Selection, whole: str, known: str | None)
     if known is None:
         return None
     return mismatch(statement, [piece.text for piece in chosen.shown]) or other_speaker(statement, known)
+
+
+def local_checker(brief: Brief, models: LocalModels) -> Checker:
+    """With no second opinion."""
+    name = brief.checker
+    return Checker(
+        name, partial(models.inferences, name), partial(models.relevance, brief.ranker), partial(models.is_word, name)
+    )

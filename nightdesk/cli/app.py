@@ -1,86 +1,59 @@
 """The commands that run and control research, and the entry to all of them."""
 
+import json
 import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli import checking
+from nightdesk.cli import checking, control, overnight
 from nightdesk.cli.base import (
     EXIT_CODES,
     AsJson,
-    CriticModel,
     Detach,
-    Ensemble,
     MaxCost,
-    MaxTime,
     MaxTokens,
     RunId,
     app,
     follow,
+    follow_batch,
     open_client,
-    paths,
     print_json,
     show,
 )
+from nightdesk.cli.options import filters, research, taking
 from nightdesk.errors import InputError, NightdeskError
+
+if TYPE_CHECKING:
+    from nightdesk.briefing import Request
+    from nightdesk.store.ledger import Selection
 
 
 @app.command(rich_help_panel="Research")
+@taking(request=research)
 def run(
     question: Annotated[str, typer.Argument(help="What to find out.")],
-    depth: Annotated[str, typer.Option(help="quick, standard or deep.")] = "standard",
-    docs: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="A file or folder to research. Repeatable.")
-    ] = None,
-    web: Annotated[bool, typer.Option("--web", help="Search the web as well as --docs.")] = False,
-    length: Annotated[str | None, typer.Option(help="short, medium, long, or a number of words.")] = None,
-    focus: Annotated[str, typer.Option(metavar="ROLE,...", help="Use exactly these specialists.")] = "",
-    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="The steps, gates and floors.")] = "deep-research",
-    include_domain: Annotated[list[str] | None, typer.Option(help="Read only these sites. Repeatable.")] = None,
-    exclude_domain: Annotated[list[str] | None, typer.Option(help="Never read this site. Repeatable.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="DATE", help="Skip sources dated before this.")] = None,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
-    max_time: MaxTime = "3h",
-    register: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Fix dimensions, exclusions, glossary and falsifiers first.")
-    ] = None,
-    no_adversary: Annotated[bool, typer.Option("--no-adversary", help="Attack no claim. Faster.")] = False,
-    no_gate: Annotated[bool, typer.Option("--no-gate", help="Publish whatever the judge and critics say.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Discard a report that fails the bias audit.")] = False,
-    ensemble: Ensemble = False,
-    critic_model: CriticModel = None,
+    *,
+    request: "Request",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and an estimate. Start nothing.")] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
     """Research a question and print the report."""
-    from nightdesk.briefing import Request
     from nightdesk.cli import progress
 
-    request = Request(
-        question=question,
-        depth=depth,
-        recipe=recipe,
-        focus=focus.split(","),
-        docs=paths(docs),
-        web=web,
-        include_domains=include_domain or [],
-        exclude_domains=exclude_domain or [],
-        since=since,
-        length=length,
-        max_cost=max_cost,
-        max_tokens=max_tokens,
-        max_time=max_time,
-        register=register,
-        adversary=not no_adversary,
-        gate=not no_gate,
-        strict=strict,
-        ensemble=ensemble,
-        critic_model=critic_model,
-    )
+    request = replace(request, question=question, max_cost=max_cost, max_tokens=max_tokens)
     with open_client() as client:
+        if dry_run:
+            preview = client.preview(request)
+            print_json(preview.model_dump(mode="json")) if as_json else progress.print_preview(preview)
+            return 0
         run_id = client.start(request)
         progress.say_started(run_id, client.ledger.record(run_id).brief)
         return follow(client, run_id, as_json, detach)
@@ -88,31 +61,60 @@ def run(
 
 @app.command(rich_help_panel="Research")
 def wait(run_id: RunId, as_json: AsJson = False) -> int:
-    """Follow a run to its end, and print the report."""
+    """Follow a run to its end and print the report, or a batch and print its digest."""
     with open_client() as client:
-        return follow(client, run_id, as_json)
+        return (follow_batch if client.ledger.batches.get(run_id) else follow)(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Research")
 def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None, as_json: AsJson = False) -> None:
-    """Show where a run stands. Without RUN, the latest."""
+    """Show where a run or a batch stands, and what awaits approval. Without RUN, the latest run."""
+    from nightdesk.cli import progress
+    from nightdesk.store.ledger import Selection
+
     with open_client() as client:
-        latest = [] if run_id else client.ledger.runs(limit=1)
-        if run_id or latest:
+        latest = [] if run_id else client.ledger.runs(Selection(limit=1))
+        if run_id and client.ledger.batches.get(run_id):
+            batch = client.batches.status(run_id)
+            print_json(batch.model_dump(mode="json")) if as_json else progress.print_digest(batch)
+        elif run_id or latest:
             show(client, run_id or latest[0].id, as_json)
         else:
             print("null" if as_json else "There are no runs yet.")
 
 
 @app.command("list", rich_help_panel="Research")
-def list_runs(as_json: AsJson = False) -> None:
+@taking(which=filters)
+def list_runs(*, which: "Selection", as_json: AsJson = False) -> None:
     """List the runs, newest first."""
+    from nightdesk.cli import progress
+    from nightdesk.client import EVERY_RUN
+
     with open_client() as client:
-        runs = client.runs()
-    if as_json:
-        print_json([entry.model_dump(mode="json") for entry in runs])
-    else:
-        print("\n".join(f"{r.id}  {r.status:<11}  {r.question[:100]}" for r in runs) or "There are no runs yet.")
+        progress.print_runs(
+            client.runs(which), as_json, "There are no runs yet." if which == EVERY_RUN else "No run matches."
+        )
+
+
+@app.command(rich_help_panel="Research")
+def logs(
+    run_id: RunId,
+    tail: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the run ends.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print an array; with --follow, JSON Lines.")] = False,
+) -> int:
+    """Print what has happened in a run."""
+    with open_client() as client:
+        events = client.events(run_id, follow=tail)
+        if as_json and not tail:
+            print_json([event._asdict() for event in events])
+        try:
+            for event in events:
+                said = f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.at))}  {event.kind:<11}"
+                line = "  ".join(filter(None, (said, event.key, event.text)))
+                print(json.dumps(event._asdict()) if as_json else line, flush=True)
+        except KeyboardInterrupt:
+            return 130
+    return 0
 
 
 @app.command(rich_help_panel="Research")
@@ -134,7 +136,7 @@ def export(
             return 0
         text = client.export(run_id, "json" if as_json else form)
         if text is None:
-            ending = client.status(run_id).status
+            ending = client.status(run_id, asking=False).status
             print(f"Run {run_id} is {ending}, and has no report. --format json gives its evidence.", file=sys.stderr)
             return EXIT_CODES[ending] or 4
     _write(text.encode(), output)
@@ -150,40 +152,37 @@ def _write(content: bytes, output: Path | None) -> None:
         raise InputError(f"Cannot write {output or 'the export'}: {error.strerror}.") from None
 
 
+_command: Callable[..., object]
 for _command in (checking.check, checking.verify, checking.critique, checking.audit):
     app.command(rich_help_panel="Checking")(_command)
 
 
-@app.command(rich_help_panel="Control")
-def pause(run_id: RunId, as_json: AsJson = False) -> None:
-    """Hold a run once its calls in flight have finished."""
+for _command in control.COMMANDS:
+    app.command(rich_help_panel="Control")(_command)
+for _command in (overnight.batch, overnight.diff):
+    app.command(rich_help_panel="Overnight")(_command)
+app.add_typer(overnight.schedule, name="schedule", rich_help_panel="Overnight")
+
+
+@app.command(rich_help_panel="Stack")
+def prune(
+    older_than: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as 90d. By default, the `retention` setting.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete runs that ended long ago, with their folders and the snapshots that only they used."""
+    from nightdesk.reports.markup import counted
+
     with open_client() as client:
-        client.pause(run_id)
-        show(client, run_id, as_json)
-
-
-@app.command(rich_help_panel="Control")
-def resume(run_id: RunId, as_json: AsJson = False) -> None:
-    """Let a paused run go on, with the keys now in the environment. `wait` follows it."""
-    with open_client() as client:
-        client.resume(run_id)
-        show(client, run_id, as_json)
-
-
-@app.command(rich_help_panel="Control")
-def steer(run_id: RunId, text: str, as_json: AsJson = False) -> None:
-    """Tell a run's specialists what else to look into, from their next round."""
-    with open_client() as client:
-        client.steer(run_id, text)
-        show(client, run_id, as_json)
-
-
-@app.command(rich_help_panel="Control")
-def cancel(run_id: RunId, as_json: AsJson = False) -> None:
-    """End a run, and keep its evidence."""
-    with open_client() as client:
-        client.cancel(run_id)
-        show(client, run_id, as_json)
+        pruned = client.prune(older_than, dry_run=dry_run)
+    if as_json:
+        print_json(pruned.model_dump() | {"dry_run": dry_run})
+    else:
+        snapshots = f"{counted(pruned.snapshots, 'snapshot')} ({pruned.snapshot_bytes / 1e6:.1f} MB)"
+        runs = f"{counted(len(pruned.runs), 'run')}, {counted(len(pruned.batches), 'batch')}"
+        print(f"{'Would remove' if dry_run else 'Removed'} {runs} and {snapshots}.")
 
 
 @app.command(rich_help_panel="Stack")
@@ -200,6 +199,8 @@ def down(as_json: AsJson = False) -> None:
     """Stop the background server and worker. Unfinished runs go on after `up`."""
     with open_client() as client:
         stopped = client.down()
+        if stopped and client.ledger.schedules.all():
+            client.say("No schedule fires until `nightdesk up`.")
     print_json({"stopped": stopped}) if as_json else print("Stopped." if stopped else "Nothing was running.")
 
 

@@ -18,14 +18,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-EXIT_CODES = {"running": 0, "done": 0, "partial": 0, "failed": 1, "paused": 4}
-EXIT_CODES |= dict.fromkeys(("no_evidence", "discarded", "cancelled"), 3)
+EXIT_CODES = {"running": 0, "done": 0, "partial": 0, "failed": 1, "paused": 4, "awaiting_approval": 4}
+EXIT_CODES |= dict.fromkeys(("no_evidence", "discarded", "rejected", "cancelled"), 3)
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run going.")]
-MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap on model spend.")]
-MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap on model tokens.")]
-MaxTime = Annotated[str, typer.Option(help="Cap on working time, such as 45m.")]
+MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap on model spend.", rich_help_panel="Budget")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap on model tokens.", rich_help_panel="Budget")]
+MaxTime = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Cap on working time. 3h by default.", rich_help_panel="Budget")
+]
+TaskTime = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The same for each task. 10m by default.", rich_help_panel="Budget")
+]
 Ensemble = Annotated[
     bool, typer.Option("--ensemble", help="Add three critics: a skeptic, a regulator, a practitioner.")
 ]
@@ -50,34 +55,55 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def show(client: "Client", run_id: str, as_json: bool) -> None:
+def show(client: "Client", run_id: str, as_json: bool, *, asking: bool = True) -> None:
     from nightdesk.cli import progress
 
-    found = client.status(run_id)
+    found = client.status(run_id, asking=asking)
     print_json(found.model_dump(mode="json")) if as_json else progress.print_status(found)
 
 
 def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -> int:
-    from nightdesk.cli import progress
+    from nightdesk.cli import asking, progress
 
     if detach:
         show(client, run_id, as_json) if as_json else print(run_id)
         progress.say(f"To follow it: nightdesk wait {run_id}")
         return 0
     try:
-        last = progress.watch(client.follow(run_id))
+        while (last := progress.watch(client.follow(run_id))).status == "awaiting_approval" and asking.is_possible():
+            if last.approval and not asking.ask(client, run_id, last.approval):
+                break
     except KeyboardInterrupt:
         progress.say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
         return 130
     if as_json:
         print_json(last.model_dump(mode="json"))
-    elif last.report_path:
-        progress.print_report(client.export(run_id, "markdown") or "")
+    elif last.approval:
+        progress.print_approval(last.approval) if not asking.is_possible() else None
+    elif last.report_path and last.ended_at:
+        progress.print_markdown(client.export(run_id, "markdown") or "")
     progress.say_outcome(last)
     return EXIT_CODES[last.status]
 
 
-def paths(docs: list[str] | None) -> list[Path]:
-    if not all(docs or []):  # as from an unset variable; a Path would take it for the working folder
-        raise InputError("--docs is empty. Name a file or a folder.")
-    return [Path(path) for path in docs or []]
+def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = False) -> int:
+    """A bad run is the digest's news, and no failure of the batch, unless all were bad."""
+    from nightdesk.cli import progress
+
+    try:
+        last = client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
+    except KeyboardInterrupt:
+        progress.say(f"Detached; the batch goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
+        return 130
+    if as_json:
+        print_json(last.model_dump(mode="json"))
+    else:
+        print(name) if detach else progress.print_digest(last)
+    progress.say(f"To follow it: nightdesk wait {name}" if detach else f"Digest: {last.digest_path}")
+    return 0 if detach else EXIT_CODES[last.status]
+
+
+def paths(given: list[str] | None, flag: str = "--docs") -> list[Path]:
+    if not all(given or []):  # as from an unset variable; a Path would take it for the working folder
+        raise InputError(f"{flag} is empty. Name a file or a folder.")
+    return [Path(path) for path in given or []]

@@ -14,6 +14,7 @@ from nightdesk.cli.base import (
     MaxCost,
     MaxTime,
     MaxTokens,
+    TaskTime,
     follow,
     open_client,
     paths,
@@ -31,7 +32,8 @@ def check(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 unless every claim is supported.")] = False,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
-    max_time: MaxTime = "3h",
+    max_time: MaxTime = None,
+    task_time: TaskTime = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
@@ -41,7 +43,9 @@ def check(
 
     if strict and detach:
         raise InputError("--strict waits for the verdicts, so it cannot go with --detach.")
-    request = Request("", docs=paths(docs), web=web, max_cost=max_cost, max_tokens=max_tokens, max_time=max_time)
+    request = Request(
+        "", docs=paths(docs), web=web, max_cost=max_cost, max_tokens=max_tokens, max_time=max_time, task_time=task_time
+    )
     with open_client() as client:
         run_id = client.check(draft, request)
         progress.say_started(run_id, client.ledger.record(run_id).brief)

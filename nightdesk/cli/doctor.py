@@ -1,6 +1,7 @@
 """What `doctor` looks at. Each part says whether it is fit to run, and if not, what to do."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from nightdesk.briefing import Request, connectors, local_model, make_brief
@@ -42,8 +43,30 @@ def _server(client: Client) -> Part:
 def _worker(client: Client) -> Part:
     if client.settings.embedded:
         return _process(client, "worker")
-    polling = client.executions.has_worker()
-    return {"ok": polling, "pid": None, "detail": "polling" if polling else "none; `nightdesk worker` starts one"}
+    idle = " or ".join(client.executions.idle_queues())
+    return {
+        "ok": not idle,
+        "pid": None,
+        "detail": f"none on {idle}; `nightdesk worker` starts one" if idle else "polling",
+    }
+
+
+def _webhook(client: Client) -> Part:
+    if problem := client.ledger.notices.last_problem():
+        return {"ok": False, "detail": f"the last notice was not delivered: {problem}"}
+    hook = client.settings.webhook
+    return {"detail": hook.format if hook.url else "none" if client.settings.embedded else "the workers' own, if any"}
+
+
+def _schedules(client: Client) -> Part:
+    from nightdesk.service.schedules import ASLEEP
+
+    found = client.schedules.all()
+    said = [
+        f"{entry.name} is {entry.state}" + f" and has missed {entry.missed}" * bool(entry.missed) for entry in found
+    ]
+    is_firing = all(entry.state in ("active", "paused") for entry in found)
+    return {"ok": is_firing, "detail": "; ".join(said) + f". {ASLEEP}" * client.settings.embedded}
 
 
 def _model(client: Client) -> Part:
@@ -72,6 +95,9 @@ def examine(client: Client) -> dict[str, Any]:
         "checker": lambda _: _local(client, settings.checker),
         "connectors": lambda _: {"detail": ", ".join(f"{n} ({url})" for n, url in connectors(settings).items())},
     }
+    parts["webhook"] = _webhook
+    with suppress(NightdeskError):  # the ledger's own part says why
+        parts |= {"schedules": _schedules} if client.ledger.schedules.all() else {}
     if settings.embedded:
         parts["supervisor"] = lambda _: _process(client, "supervisor")
     found: dict[str, Part] = {}

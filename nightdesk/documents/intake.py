@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nightdesk.documents.formats import BY_SUFFIX, VERSION, extract
 from nightdesk.domain.base import digest
+from nightdesk.domain.brief import Brief
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
@@ -47,16 +48,16 @@ def _walk(folder: Path, skip: Path) -> Iterator[Path]:
         yield from (path for path in paths if path.suffix.lower() in BY_SUFFIX.keys() | _OTHER_DOCUMENTS)
 
 
-def find_files(paths: Sequence[Path], home: Path) -> list[Path]:
+def find_files(paths: Sequence[Path], home: Path, flag: str = "--docs") -> list[Path]:
     """The files under `paths`. Our own reports, under `home`, are not evidence."""
     found: list[Path] = []
     for given in paths:
         path = real_path(given)
         if not path.exists():
-            raise InputError(f"--docs {given}: there is no such file or folder.")
+            raise InputError(f"{flag} {given}: there is no such file or folder.")
         files = list(_walk(path, home.resolve() / "runs")) if path.is_dir() else [path]
         if not any(file.suffix.lower() in BY_SUFFIX for file in files):
-            raise InputError(f"--docs {given}: there is nothing to read; {_UNSUPPORTED}.")
+            raise InputError(f"{flag} {given}: there is nothing to read; {_UNSUPPORTED}.")
         found += files
     return list(dict.fromkeys(found))
 
@@ -132,3 +133,21 @@ def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, in
     # Copies of one file are one source.
     first_copies = {read[path].id: path for path in reversed(files) if path in read}
     return Intake([_source(path, read[path]) for path in sorted(first_copies.values())], unreadable)
+
+
+def documents_for(
+    brief: Brief,
+    paths: Sequence[Path],
+    context: Sequence[Source],
+    home: Path,
+    store: Snapshots,
+    progress: Callable[[int, int], None] = lambda *_: None,
+) -> tuple[Brief, list[Source]]:
+    """A run's documents, with its context among them, and its brief with the count of them."""
+    intake = take_in(find_files(paths, home), store, progress) if paths else Intake([], [])
+    documents = [source for source in intake.sources if brief.filters.allows_date(source.published_at)]
+    if paths and not documents:
+        raise InputError(f"--since {brief.filters.since}: every document is older than that.")
+    documents = list({source.id: source for source in (*documents, *context)}.values())
+    counted = {"documents": len(documents), "context": tuple(source.id for source in context)}
+    return brief.model_copy(update=counted | {"unreadable": (*brief.unreadable, *intake.unreadable)}), documents

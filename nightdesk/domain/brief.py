@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -13,12 +13,48 @@ from nightdesk.domain.recipe import Critic, Depth, Recipe, Role
 from nightdesk.domain.registration import Registration
 
 Provider = Literal["anthropic", "openai", "google", "server"]
+Subject = Literal["plan", "queries", "report"]  # of an approval
 
 
 class Budget(Frozen):
     cost_usd: PositiveFloat | None = None
     tokens: PositiveInt | None = None
     seconds: PositiveFloat = 3 * 3600
+    task_seconds: PositiveFloat = 600
+
+
+class Rate(Frozen):
+    """For each minute."""
+
+    requests: PositiveInt | None = None
+    tokens: PositiveInt | None = None
+
+
+class Shared(Frozen):
+    """Limits on all the runs of a ledger together."""
+
+    daily_cost: PositiveFloat | None = None
+    daily_tokens: PositiveInt | None = None
+    rate_limits: dict[str, Rate] = Field(default_factory=dict, description="By provider, model or connector.")
+
+    def within(self, other: "Shared") -> "Shared":
+        """`other` is the worker's own, which no client can raise."""
+        return Shared(
+            daily_cost=min(filter(None, (self.daily_cost, other.daily_cost)), default=None),
+            daily_tokens=min(filter(None, (self.daily_tokens, other.daily_tokens)), default=None),
+            rate_limits=self.rate_limits | other.rate_limits,
+        )
+
+
+class Approving(Frozen):
+    subjects: tuple[Subject, ...] = ()
+    timeout: PositiveFloat | None = None  # seconds; None waits for ever
+    on_timeout: Literal["approve", "reject"] = "reject"
+
+
+class Notifying(Frozen):
+    on: Literal["all", "changes"] = "all"
+    webhook: str = ""  # the name under which the embedded worker was handed it; empty for the worker's own
 
 
 class Model(Frozen):
@@ -76,6 +112,7 @@ class Timeouts(Frozen):
     model_request: PositiveFloat = Field(600, description="One model call, to its last byte.")
     heartbeat: PositiveFloat = Field(4, description="Silence after which a worker is taken for dead.")
     retry: PositiveFloat = Field(1, description="The first wait after an error. It doubles each time.")
+    reminder: PositiveFloat = Field(12 * 3600, description="Between reminders of an approval.")
 
 
 class Limits(Frozen):
@@ -91,12 +128,17 @@ class Brief(Frozen):
     words: int
     focus: tuple[str, ...] = ()
     documents: int = 0
+    context: tuple[str, ...] = Field((), description="The documents that the planner and the analyst read, by id.")
     unreadable: tuple[str, ...] = ()
     connectors: dict[str, str] = Field(default_factory=dict, description="Name to base URL. Empty: no web.")
     filters: Filters = Filters()
     allow_private_hosts: bool = False
     user_agent: str
     budget: Budget = Budget()
+    shared: Shared = Shared()
+    approve: Approving = Approving()
+    notify: Notifying | None = None
+    previous: str = Field("", description="The run whose claims this one rechecks.")
     cast: dict[str, Casting] = Field(default_factory=dict, description="By role.")
     ranker: str
     checker: str
@@ -123,3 +165,15 @@ class Brief(Frozen):
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+
+class Amendment(Frozen):
+    """The brief itself never changes. These are laid over it, in order."""
+
+    at: datetime
+    by: str
+    budget: Budget
+    cast: dict[str, Casting] | None = None
+
+    def applied(self, brief: Brief) -> Brief:
+        return brief.model_copy(update={"budget": self.budget, "cast": brief.cast if self.cast is None else self.cast})

@@ -79,6 +79,10 @@ class Critiques:
         """Whether the critic failed the report."""
         return any(check.outcome == "failed" for check in self.of(critic))
 
+    def is_unheard(self, critic: Critic, needs_model: bool) -> bool:
+        lost = [check.by for check in self.of(critic) if check.outcome == "not_run" and check.by != "code"]
+        return CRASHED in lost or (needs_model and bool(lost))
+
     def outcome(self, critic: Critic) -> Outcome:
         """A pass only if its language model ran too."""
         outcomes = {check.outcome for check in self.of(critic) if (check.outcome, check.by) != ("not_run", "code")}

@@ -69,7 +69,9 @@ class Progress:
 
     def _standing(self, name: str, assignment: Assignment, documents: Counts) -> Standing:
         tasks = [state for state in self.tasks if state.task.specialist == name]
-        rounds = [r for r in self.rounds if r.specialist == name]
+        # What held it back before a retry no longer does.
+        current = {state.task.id for state in tasks if state.task.edition == tasks[-1].task.edition}
+        rounds = [r for r in self.rounds if r.task in current]
         own, floor = self.count([name]), floor_of(assignment, self.brief)
         counted = documents if assignment.private and not assignment.fills else own
         exhausted = bool(rounds) and rounds[-1].exhausted

@@ -1,59 +1,23 @@
-"""Gates: pure functions from the ledger to pass (None), add tasks, or stop."""
+"""Gates: pure functions from the ledger to pass (None), add tasks, ask a person, or stop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
 from statistics import fmean
-from typing import Any
 
-from nightdesk.domain.brief import Brief
-from nightdesk.domain.claim import Check
+from nightdesk.domain.brief import Subject
 from nightdesk.domain.critiques import Critiques, to_fix
-from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.floors import Progress, Standing, lacking
+from nightdesk.domain.editions import revised
+from nightdesk.domain.facts import Facts
+from nightdesk.domain.feedback import follow_up
+from nightdesk.domain.floors import Standing, lacking
 from nightdesk.domain.gaps import Gap, gaps
 from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.plan import Assignment, Query, Task
+from nightdesk.domain.plan import Assignment, Task, batches, research_tasks
 from nightdesk.domain.recipe import Critic, GateName, Kind, Step
 from nightdesk.domain.report import Report
 from nightdesk.domain.run import Status
 
-_BATCH = 8  # claims in a task
-_CAN_FAIL: tuple[Kind, ...] = ("research", "attack", "verify", "critique")  # the report then says what is missing
-
-
-@dataclass(frozen=True)
-class Facts:
-    progress: Progress
-    queries: list[Query]
-    checks: list[Check]
-    drafts: Sequence[Report | Manuscript]
-    today: date
-    appraise: Callable[[], Dossier]
-
-    @cached_property
-    def dossier(self) -> Dossier:
-        return self.appraise()
-
-    @property
-    def draft(self) -> Report | Manuscript:
-        return self.drafts[-1]
-
-    @property
-    def brief(self) -> Brief:
-        return self.progress.brief
-
-    @property
-    def tasks(self) -> list[Task]:
-        return [state.task for state in self.progress.tasks]
-
-    @property
-    def next_version(self) -> int:
-        return 1 + max(task.version for task in self.tasks)
-
-    def task(self, step: Step, kind: Kind, name: str, **fields: Any) -> Task:
-        return Task(id=name, step=step.id, kind=kind, version=self.next_version, **fields)
+_CAN_FAIL: tuple[Kind, ...] = ("research", "recheck", "attack", "verify", "critique")  # the report then says so
 
 
 @dataclass(frozen=True)
@@ -70,6 +34,41 @@ class Launch:
 class Stop:
     status: Status
     reason: str
+    report: str = ""
+
+
+@dataclass(frozen=True)
+class Ask:
+    subject: Subject
+    item: str
+
+
+def planned(facts: Facts, step: Step) -> Add | Ask | None:
+    """Turn the plan into tasks: exactly the one that was approved, where approval is asked for."""
+    if any(task.kind == "research" for task in facts.tasks):
+        return None
+    plan, decision = facts.plans[-1], facts.decision(facts.plans[-1].id)
+    if "plan" in facts.brief.approve.subjects and not decision:
+        return Ask("plan", plan.id)
+    if decision and decision.action == "revise":
+        return Add([facts.task(step, "plan", f"{step.id}.{len(facts.plans) + 1}", feedback=decision.text)])
+    assignments = decision.assignments if decision and decision.assignments else plan.assignments
+    return Add(research_tasks(assignments, facts.brief.recipe.step_of("research").id, facts.next_version - 1))
+
+
+def recheck(facts: Facts, step: Step) -> Add | None:
+    """Before anything can stop the run: that nothing is left to find may be the very change to report."""
+    wanted = facts.brief.previous and not any(task.kind == "recheck" for task in facts.tasks)
+    return Add([facts.task(step, "recheck", "recheck")]) if wanted else None
+
+
+def released(facts: Facts, step: Step) -> Add | Ask | Stop:
+    report, decision = facts.reports[-1], facts.decision(facts.reports[-1].id)
+    if "report" in facts.brief.approve.subjects and not decision:
+        return Ask("report", report.id)
+    if decision and decision.action == "revise":
+        return Add(revised(facts, follow_up(facts.brief.question, decision.text), decision.text))
+    return Stop("partial" if report.shortfalls else "done", " ".join(report.shortfalls), report.id)
 
 
 def floors(facts: Facts, step: Step) -> Add | None:
@@ -79,11 +78,14 @@ def floors(facts: Facts, step: Step) -> Add | None:
             update={
                 "id": f"{standing.specialist}.{len(standing.tasks) + 1}",
                 "version": facts.next_version,
+                "edition": standing.tasks[-1].task.edition,
                 "lacks": lacking(standing.counted, standing.floor),
             }
         )
         for standing in facts.progress.standings()
-        if standing.can_go_on and len(standing.tasks) <= facts.brief.recipe.respawns
+        if standing.can_go_on
+        and sum(s.task.edition == standing.tasks[-1].task.edition for s in standing.tasks)
+        <= facts.brief.recipe.respawns
     ]
     return Add(respawned) if respawned else None
 
@@ -137,18 +139,16 @@ def statements(facts: Facts, step: Step) -> Add | None:
     if any(task.kind == "verify" for task in facts.tasks):
         return None
     places = [place for place, statement in facts.draft.statements() if statement.is_claim]
-    tasks = [facts.task(step, "verify", f"verify.{n}", targets=part) for n, part in enumerate(_batches(places), 1)]
+    tasks = [facts.task(step, "verify", f"verify.{n}", targets=part) for n, part in enumerate(batches(places), 1)]
     return Add(tasks) if tasks else None
-
-
-def _batches(names: list[str]) -> list[tuple[str, ...]]:
-    return [tuple(names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
 
 
 def revision(facts: Facts, step: Step) -> Add | None:
     """Send back the sentences that failed a check or a critic, a bounded number of times."""
-    done = sum(task.kind == "revise" for task in facts.tasks)
-    if not facts.brief.is_written or done >= facts.brief.recipe.revisions or not to_fix(facts.draft.id, facts.checks):
+    written = max(task.edition for task in facts.tasks if task.kind == "write")
+    editions = [task.edition for task in facts.tasks if task.kind == "revise"]
+    done, spent = len(editions), sum(edition >= written for edition in editions) >= facts.brief.recipe.revisions
+    if not facts.brief.is_written or spent or not to_fix(facts.draft.id, facts.checks):
         return None
     revise = facts.task(step, "revise", f"revise.{done + 1}")
     return Add([revise, facts.task(step, "check", f"{step.id}.{done + 2}", depends_on=(revise.id,))])
@@ -175,9 +175,9 @@ def adversary(facts: Facts, step: Step) -> Add | None:
     if not facts.brief.adversary:
         return None
     earlier = [task for task in facts.tasks if task.kind == "attack"]
-    taken = {name for task in earlier for name in task.targets}
+    taken = {name for task in earlier if task.edition == facts.edition for name in task.targets}
     left = [n for n in facts.draft.cited if n not in taken and facts.dossier.appraisals[n].verdict == "pending"]
-    numbered = enumerate(_batches(left), 1 + sum(not task.thorough for task in earlier))
+    numbered = enumerate(batches(left), 1 + sum(not task.thorough for task in earlier))
     return Add([facts.task(step, "attack", f"attack.{n}", targets=part) for n, part in numbered]) if left else None
 
 
@@ -185,8 +185,8 @@ def _readings(facts: Facts, step: Step, wanted: list[Critic]) -> Add | None:
     """A critic reads again whenever a revision has changed anything."""
     same, tasks = {d.id for d in facts.drafts if d.model_copy(update={"id": facts.draft.id}) == facts.draft}, []
     for critic in wanted:
-        read = [task.targets[0] for task in facts.tasks if task.critic == critic]
-        if not same.intersection(read[-1:]):
+        read = [state for state in facts.progress.tasks if state.task.critic == critic]
+        if not read or read[-1].status == "dropped" or read[-1].task.targets[0] not in same:
             tasks.append(
                 facts.task(step, "critique", f"{critic}.{len(read) + 1}", critic=critic, targets=(facts.draft.id,))
             )
@@ -211,7 +211,10 @@ def judge(facts: Facts, step: Step) -> Add | Stop | None:
     return Stop("discarded", reason) if grounds else None
 
 
-GATES: dict[GateName, Callable[[Facts, Step], Add | Stop | None]] = {
+Gate = Callable[[Facts, Step], Add | Ask | Stop | None]
+# No recipe can leave these out. They come before the gates that it names.
+_ALWAYS: dict[Kind, list[Gate]] = {"plan": [planned], "research": [recheck], "publish": [released]}
+GATES: dict[GateName, Gate] = {
     "floors": floors,
     "evidence": evidence,
     "completeness": completeness,
@@ -224,10 +227,10 @@ GATES: dict[GateName, Callable[[Facts, Step], Add | Stop | None]] = {
 }
 
 
-def next_move(facts: Facts) -> Add | Launch | Stop:
+def next_move(facts: Facts) -> Add | Ask | Launch | Stop:
     """Walk the recipe. A step is behind us once its tasks have ended and its gates pass.
 
-    Once a later step has built on it, it stays behind us, whatever is found afterwards.
+    Once a later step has built on it, it stays behind us, whatever is found afterwards, until a new edition.
     """
     states = facts.progress.tasks
     for state in states:
@@ -242,10 +245,11 @@ def next_move(facts: Facts) -> Add | Launch | Stop:
         if pending := [s.task for s in states if s.task.step == step.id and s.status == "pending"]:
             ready += [task for task in pending if ended.issuperset(task.depends_on)]
             continue
-        later = {other.id for other in facts.brief.recipe.steps if step.id in other.depends_on}
-        built_on = any(task.step in later and task.id in ended for task in facts.tasks)
-        for name in () if built_on else step.gates:
-            if decision := GATES[name](facts, step):
+        later = [task for task in facts.tasks if step.id in facts.brief.recipe.step(task.step).depends_on]
+        newest = max((task.edition for task in later), default=1)
+        built_on = any(task.id in ended for task in later if task.edition == newest)
+        for gate in () if built_on else [*_ALWAYS.get(step.kind, []), *(GATES[name] for name in step.gates)]:
+            if decision := gate(facts, step):
                 return decision
         passed.add(step.id)
     return Launch(ready) if ready else Stop("failed", "The recipe ended without publishing a report.")

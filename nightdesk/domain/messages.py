@@ -1,19 +1,28 @@
-"""What passes through workflow history: ids and small numbers, never content."""
+"""What passes through workflow history: ids and small numbers, and a person's decisions. Never evidence."""
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.brief import Timeouts
+from nightdesk.domain.brief import Brief, Timeouts
 from nightdesk.domain.recipe import Kind
+from nightdesk.domain.run import Run, Status
 
-RESEARCH_WORKFLOW = "Research"
-WAKE_SIGNAL = "wake"
+RESEARCH_WORKFLOW, BATCH_WORKFLOW, NOTIFY_WORKFLOW = "Research", "Batch", "Notify"
+WAKE_SIGNAL, HELD_SIGNAL = "wake", "held"
 
-# The types of the activity failures that workflows act on.
-PAUSED, ENDED, WRONG_LEDGER = "Paused", "Ended", "WrongLedger"
+# The types of the failures that workflows and the client act on.
+PAUSED, ASKING, ENDED, WRONG_LEDGER, REFUSED = "Paused", "Asking", "Ended", "WrongLedger", "Refused"
+
+# Keyword search attributes, for Temporal's UI.
+ATTRIBUTES = ("NightdeskStatus", "NightdeskDepth", "NightdeskBatch", "NightdeskSchedule")
+STATUS, DEPTH, BATCH, SCHEDULE = ATTRIBUTES
+# Temporal's priority keys: the lower goes first.
+INTERACTIVE, UNATTENDED = 2, 4
 
 # Seconds. A killed worker holds its workflow task this long, so it is half Temporal's default.
 WORKFLOW_TASK_TIMEOUT = 5
 # Seconds. A step times itself out this far ahead of Temporal, whose timeout looks like a crash and is always retried.
 TIMEOUT_GRACE = 10
+DELIVERY_ATTEMPTS = 150  # about a day
+_LONGEST_SUMMARY = 150
 
 
 def inference_queue(queue: str) -> str:
@@ -43,9 +52,40 @@ class RunState(Frozen):
     at: Position
     timeouts: Timeouts
     history_events: int
-    parallel: int
     rounds: int
+    retries: int = 0
     finished: tuple[Finished, ...] = ()  # not yet told to the ledger
+
+
+class Launch(Frozen):
+    """How to start a run's workflow."""
+
+    state: RunState
+    summary: str
+    attributes: dict[str, str]  # empty where the namespace doesn't have them
+    priority: int
+
+
+def summary_of(brief: Brief) -> str:
+    """As code, because Temporal's UI renders Markdown."""
+    return f"`{brief.question[:_LONGEST_SUMMARY].replace('`', chr(39))}`"
+
+
+def launch(ledger: str, run: Run, *, searchable: bool) -> Launch:
+    brief = run.brief
+    attributes = {STATUS: run.status, DEPTH: brief.depth, BATCH: run.batch, SCHEDULE: run.schedule}
+    return Launch(
+        state=RunState(
+            at=Position(ledger=ledger, run=run.id),
+            timeouts=brief.timeouts,
+            history_events=brief.limits.history_events,
+            rounds=brief.recipe.rounds,
+            retries=run.retries,
+        ),
+        summary=summary_of(brief),
+        attributes={name: value for name, value in attributes.items() if value and searchable},
+        priority=UNATTENDED if run.batch else INTERACTIVE,
+    )
 
 
 class Ready(Frozen):
@@ -54,8 +94,29 @@ class Ready(Frozen):
     private: bool = False
 
 
+class Move(Frozen):
+    status: Status
+    ready: tuple[Ready, ...] = ()  # none: the run is over
+    at_once: int = 1
+
+
+class Attention(Frozen):
+    """Where a run stands with the people it answers to."""
+
+    status: Status
+    decided: int  # the last version that has been
+    due: float | None = None  # seconds until a reminder or a timeout
+
+
 class SpecialistState(Frozen):
     at: Position
     timeouts: Timeouts
     rounds: int
     private: bool
+
+
+class BatchState(Frozen):
+    ledger: str
+    batch: str = ""  # empty until a schedule's firing has made one
+    schedule: str = ""
+    started: tuple[str, ...] = ()  # not yet told to the ledger

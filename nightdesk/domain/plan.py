@@ -1,6 +1,7 @@
 """The plan: tasks, and the record of what each specialist did."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -13,6 +14,7 @@ Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
 CHECKER = "checker"  # the role that gives second opinions
 ADVERSARY = "adversary"  # the role, and the specialist of its queries
+_BATCH = 8  # claims in a task
 
 
 class Assignment(Frozen):
@@ -24,11 +26,21 @@ class Assignment(Frozen):
     hints: tuple[str, ...] = ()  # words to add to its searches
 
 
+class Plan(Frozen):
+    """What a planner proposed. It has the id of its task."""
+
+    id: str = ""
+    assignments: tuple[Assignment, ...]
+    assumptions: tuple[str, ...] = ()
+    clarifications: tuple[str, ...] = ()  # questions for the user
+
+
 class Task(Frozen):
     id: str
     step: str
     kind: Kind
     version: int = 1  # of the plan, which grows whenever tasks are added
+    edition: int = 1  # grows with each retry, and each time that a reader sends the report back
     depends_on: tuple[str, ...] = ()
     assignment: Assignment | None = None
     specialist: str = ""  # a respawned task keeps this, and with it all that was found
@@ -36,14 +48,17 @@ class Task(Frozen):
     targets: tuple[str, ...] = ()  # the claims to attack, the statements to verify, or the draft to criticise
     thorough: bool = False  # an attack that also searches for its targets, in three phrasings
     critic: Critic | None = None
+    feedback: str = ""  # from the person who sent back the plan or the report
 
 
 class TaskState(Frozen):
     task: Task
-    status: Literal["pending", "done", "failed"] = "pending"
+    status: Literal["pending", "done", "failed", "dropped"] = "pending"
     error: str = ""
     doing: str = ""
     waiting: str = ""
+    retry_at: float | None = None
+    ended_at: float | None = None
 
 
 class Lead(Frozen):
@@ -87,6 +102,30 @@ def first_tasks(recipe: Recipe) -> list[Task]:
     """One task for each step. The plan adds those of research, and gates those that verify or criticise."""
     single = (step for step in recipe.steps if step.kind not in ("research", "verify", "critique"))
     return [Task(id=step.id, step=step.id, kind=step.kind) for step in single]
+
+
+def research_tasks(assignments: Iterable[Assignment], step: str, version: int) -> list[Task]:
+    tasks, counts = [], Counter[str]()
+    for assignment in assignments:
+        counts[assignment.role] += 1
+        name = f"{assignment.role}-{counts[assignment.role]}"
+        tasks.append(Task(id=name, step=step, kind="research", version=version, assignment=assignment, specialist=name))
+    return tasks
+
+
+def latest(states: Sequence[TaskState], kind: Kind) -> Task:
+    return next(state.task for state in reversed(states) if state.task.kind == kind)
+
+
+def batches(names: Sequence[str]) -> list[tuple[str, ...]]:
+    return [tuple(names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
+
+
+def failures_in_a_row(states: Iterable[TaskState], since: float) -> int:
+    """Of the tasks that ended last. A person's resuming, at `since`, starts the count again."""
+    ended = [state for state in states if state.status in ("done", "failed") and (state.ended_at or 0) > since]
+    ended.sort(key=lambda state: -(state.ended_at or 0))
+    return next((n for n, state in enumerate(ended) if state.status == "done"), len(ended))
 
 
 def without_repeats(assignments: Iterable[Assignment]) -> list[Assignment]:

@@ -8,7 +8,9 @@ from nightdesk.domain.base import Frozen
 
 Depth = Literal["quick", "standard", "deep"]
 Tier = Literal["fast", "standard", "strong"]
-Kind = Literal["plan", "research", "attack", "analyse", "write", "revise", "check", "verify", "critique", "publish"]
+Kind = Literal[
+    "plan", "research", "recheck", "attack", "analyse", "write", "revise", "check", "verify", "critique", "publish"
+]
 GateName = Literal[
     "floors", "completeness", "evidence", "statements", "revision", "adversary", "escalation", "critics", "judge"
 ]
@@ -121,6 +123,9 @@ class Recipe(Frozen):
 
     def has_gate(self, gate: GateName) -> bool:
         return any(gate in step.gates for step in self.steps)
+
+    def step(self, name: str) -> Step:
+        return next(step for step in self.steps if step.id == name)
 
     def step_of(self, kind: Kind) -> Step:
         return next(step for step in self.steps if step.kind == kind)

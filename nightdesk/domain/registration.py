@@ -57,6 +57,7 @@ class Registration(Frozen):
 class Test(NamedTuple):
     """What the search for one falsifier found."""
 
+    name: str
     text: str
     ran: bool
     support: list[Evidence]
@@ -69,5 +70,5 @@ def tested(registration: Registration | None, checks: Sequence[Check]) -> list[T
     for name, text in (registration.hypotheses if registration else {}).items():
         mine = [check for check in checks if check.subject == name]
         sides = ([e for check in mine for e in check.evidence if e.stance == side] for side in get_args(Stance))
-        tests.append(Test(text, any(check.outcome != "not_run" for check in mine), *sides))
+        tests.append(Test(name, text, any(check.outcome != "not_run" for check in mine), *sides))
     return tests

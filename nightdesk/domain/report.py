@@ -70,7 +70,7 @@ class Placed(NamedTuple):
 
 Edit = Callable[[Placed], list[Sentence]]
 REVIEWED_ID = "reviewed.report"  # another run's, copied for the critics
-PUBLISHED_ID = "published.report"  # drafts have the ids of the tasks that wrote them
+PUBLISHED_ID = "published.report"  # with its edition after the first; drafts have the ids of the tasks that wrote them
 BLANK = Sentence(kind="method", text="")
 
 

@@ -1,13 +1,27 @@
 """A run's state and spend."""
 
 from datetime import datetime
+from functools import cached_property, reduce
 from typing import Literal
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.brief import Brief
+from nightdesk.domain.brief import Amendment, Brief
 
-Status = Literal["running", "paused", "done", "partial", "failed", "no_evidence", "discarded", "cancelled"]
-UNFINISHED: tuple[Status, ...] = ("running", "paused")
+Status = Literal[
+    "running",
+    "awaiting_approval",
+    "paused",
+    "done",
+    "partial",
+    "failed",
+    "no_evidence",
+    "discarded",
+    "rejected",
+    "cancelled",
+]
+# queued: it waits for its turn in a batch. starting: its workflow is about to be started.
+Stage = Literal["queued", "starting", "started"]
+UNFINISHED: tuple[Status, ...] = ("running", "awaiting_approval", "paused")
 PUBLISHED: tuple[Status, ...] = ("done", "partial")
 
 
@@ -15,9 +29,20 @@ class Run(Frozen):
     id: str
     status: Status
     reason: str
-    brief: Brief
+    original: Brief
+    amendments: tuple[Amendment, ...]
     created_at: datetime
     ended_at: datetime | None
+    stage: Stage
+    staged_at: datetime
+    batch: str
+    schedule: str
+    retries: int
+    report: str  # the id of the one that is published
+
+    @cached_property
+    def brief(self) -> Brief:
+        return reduce(lambda brief, amendment: amendment.applied(brief), self.amendments, self.original)
 
 
 class Spend(Frozen):

@@ -4,7 +4,8 @@ import json
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import onnxruntime
 import structlog
 from tokenizers import Tokenizer, Truncation
 
+from nightdesk import clock
 from nightdesk.errors import SetupError
 from nightdesk.models.download import prepare
 
@@ -41,15 +43,24 @@ class CrossEncoder:
         self._known: OrderedDict[Pair, list[float]] = OrderedDict()
 
     def logits(self, pairs: Sequence[Pair]) -> list[list[float]]:
-        with self._lock:
+        with self._turn():
             self._compute([pair for pair in dict.fromkeys(pairs) if pair not in self._known])
             found = [self._known[pair] for pair in pairs]
             while len(self._known) > _REMEMBERED:
                 self._known.popitem(last=False)
         return found
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with clock.stopped():
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
     def has_token(self, word: str) -> bool:
-        with self._lock:
+        with self._turn():
             return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
 
     def _compute(self, pairs: list[Pair]) -> None:
@@ -76,7 +87,7 @@ class LocalModels:
         self._loaded: dict[str, CrossEncoder] = {}
 
     def _get(self, name: str) -> CrossEncoder:
-        with self._lock:
+        with clock.stopped(), self._lock:
             if name not in self._loaded:
                 self._loaded[name] = CrossEncoder(prepare(name, self._cache, log.info))
             return self._loaded[name]

@@ -1,5 +1,6 @@
 """The shipped recipes and roles, and the reading of a user's own recipe."""
 
+from functools import cache
 from pathlib import Path
 
 from nightdesk.domain.recipe import Recipe, Role
@@ -10,6 +11,7 @@ DEFAULT = "deep-research"
 _HERE = Path(__file__).parent
 
 
+@cache
 def load_roles() -> dict[str, Role]:
     return {path.stem: load_yaml(path, Role) for path in sorted((_HERE / "roles").glob("*.yaml"))}
 

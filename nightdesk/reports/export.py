@@ -4,14 +4,14 @@ from collections import Counter
 from typing import Any
 
 from nightdesk.domain.appraisal import Appraisal
+from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.origins import rate
-from nightdesk.domain.plan import Query, Round
+from nightdesk.domain.plan import Plan, Query, Round
 from nightdesk.domain.report import Report
-from nightdesk.domain.run import PUBLISHED
 from nightdesk.domain.source import Source
 from nightdesk.domain.trust import trust
 from nightdesk.reports import annotated, critique, markdown
@@ -21,24 +21,23 @@ from nightdesk.store.record import Record
 FORMAT_VERSION = 1
 
 
-def _published(record: Record) -> Report | None:
-    return record.published() if record.run().status in PUBLISHED else None
-
-
-def as_markdown(record: Record) -> str | None:
-    if not (report := _published(record)):
-        return None
+def rendered(record: Record, report: Report) -> str:
     brief, checks = record.brief, record.all(Check)
     if brief.recipe.view == "critique":
         return critique.render(report, brief, Critiques(checks))
     if brief.recipe.view == "annotated":
-        return annotated.render(report, record.all(Manuscript)[0], record.appraised(), checks)
-    return markdown.render(report, brief, record.appraised(), checks)
+        return annotated.render(report, record.all(Manuscript)[0], record.appraised(report), checks)
+    return markdown.render(report, brief, record.appraised(report), checks, record.all(Change))
+
+
+def as_markdown(record: Record) -> str | None:
+    return rendered(record, report) if (report := record.published()) else None
 
 
 def _sources(record: Record, rounds: list[Round], dossier: Dossier) -> list[dict[str, Any]]:
     """Every page that was fetched, and of the user's documents those that were read."""
     read = {name for entry in rounds for name in entry.read} | dossier.sources.keys()
+    read |= {seen.source_id for change in record.all(Change) for seen in change.after}
     sources = record.sources(source.id for source in record.all(Source) if source.id in read or not source.private)
     ratings = rate(sources, record.brief.question)
     # The ratings that tags were counted from stand, and the other sources join their origins.
@@ -85,19 +84,25 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
 
 
 def as_json(record: Record) -> dict[str, Any]:
-    run, report, rounds, tasks = record.run(), _published(record), record.all(Round), record.tasks()
-    events, dossier, registration = record.events(), record.appraised(), run.brief.registration
+    run, report, rounds, tasks = record.run(), record.published(), record.all(Round), record.tasks()
+    events, dossier, registration = record.events(), record.appraised(report), run.brief.registration
     counts = Counter(event.kind for event in events)
     return {
         "format_version": FORMAT_VERSION,
         "id": run.id,
         "status": run.status,
         "reason": run.reason,
-        "brief": run.brief.model_dump(mode="json") | {"sha256": run.brief.sha256},
+        "brief": run.original.model_dump(mode="json") | {"sha256": run.original.sha256},
+        "amendments": [amendment.model_dump(mode="json") for amendment in run.amendments],
+        "approvals": [approval.model_dump(mode="json") for approval in record.approvals.all()],
+        "batch": run.batch or None,
+        "schedule": run.schedule or None,
         "plan": {
             "version": max(state.task.version for state in tasks),
             "tasks": [s.task.model_dump(mode="json") | {"status": s.status, "error": s.error} for s in tasks],
+            "proposed": [plan.model_dump(mode="json") for plan in record.all(Plan)],
         },
+        "changes": [change.model_dump(mode="json") for change in record.all(Change)],
         "report": as_markdown(record),
         "report_tree": report and report.model_dump(mode="json", exclude={"appraisals", "ratings"}),
         "registration": registration and registration.model_dump() | {"sha256": registration.sha256},
@@ -117,6 +122,7 @@ def as_json(record: Record) -> dict[str, Any]:
             "model_fallbacks": counts["model_fallback"],
             "extractive_fallbacks": counts["extractive_fallback"],
             "respawns": sum(bool(s.task.assignment) and s.task.id != s.task.specialist for s in tasks),
+            "retries": run.retries,
             "work_seconds": round(record.work_seconds(), 1),
         },
         "events": [event._asdict() for event in events],

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import CRITIC_NAMES
 from nightdesk.domain.floors import UNITS
-from nightdesk.domain.plan import Query, Round
-from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run
+from nightdesk.domain.plan import Plan, Query, Round
+from nightdesk.domain.run import Run
 from nightdesk.files import write_whole
+from nightdesk.reports import changes
+from nightdesk.reports.approvals import plan_blocks, preview
 from nightdesk.reports.critique import WORDS
 from nightdesk.reports.export import as_markdown
 from nightdesk.reports.markup import inert, link
@@ -16,6 +19,7 @@ from nightdesk.reports.page import mark_of
 from nightdesk.store.record import Record
 
 REPORT = "report.md"
+_ROUTINE = ("created", "started", "step", "task_done", "task_failed", "ended")
 
 
 def _text(text: str) -> str:
@@ -25,7 +29,9 @@ def _text(text: str) -> str:
 def _plan(record: Record) -> Iterator[str]:
     brief = record.brief
     yield f"# Plan: {_text(brief.question)}\n"
-    yield f"Recipe {_text(brief.recipe.name)}, {brief.depth} depth. Brief `{brief.sha256}`."
+    yield f"Recipe {_text(brief.recipe.name)}, {brief.depth} depth. Brief `{record.run().original.sha256}`."
+    if (waiting := record.approvals.waiting()) and waiting.subject == "plan":
+        yield from (f"\n{block}" for block in plan_blocks(preview(brief, record.all(Plan, [waiting.item])[0])))
     for standing in record.progress().standings():
         yield f"\n## {standing.specialist}: {standing.state}\n"
         yield from (f"- {_text(question)}" for question in standing.assignment.questions)
@@ -82,20 +88,27 @@ def _notes(record: Record, run: Run) -> Iterator[str]:
     yield from _listed("## Failed tasks", [_text(f"{s.task.id}: {s.error}") for s in record.tasks() if s.error])
     closed = [f"{url}: {cause}" for entry in record.all(Round) for url, cause in entry.inaccessible.items()]
     yield from _listed("## Could not be read", list(map(_text, [*run.brief.unreadable, *closed])))
-    yield from _listed("## Events", [_text(f"{e.kind} at {e.key}: {e.text}") for e in record.events()])
+    if changed := record.all(Change):
+        yield from (f"\n{block}" for block in ("## What has changed", *changes.blocks(run.brief.previous, changed)))
+    events = [e for e in record.events() if e.kind not in _ROUTINE]
+    yield from _listed("## Events", [_text(f"{e.kind}{e.key and f' at {e.key}'}: {e.text}") for e in events])
 
 
 def write_folder(record: Record, run: Run, folder: Path) -> None:
     """Once the run has ended, only missing files are written, so that a reader's own marks survive."""
     final = folder / ".final"
+    written_at = final.read_text() or "0" if final.exists() else None  # the count of retries then
+    is_final = written_at == str(run.retries)
     views: dict[str, Callable[[], str]] = {
         "plan.md": lambda: "\n".join(_plan(record)) + "\n",
         "notes.md": lambda: "\n".join(_notes(record, run)) + "\n",
     }
-    if run.status in PUBLISHED:
+    if run.report and (run.ended_at or not (folder / REPORT).exists()):
         views[REPORT] = lambda: as_markdown(record) or ""
+        if written_at and not is_final and (folder / REPORT).exists():
+            (folder / REPORT).replace(folder / f"report-before-retry-{int(written_at) + 1}.md")
     for name, view in views.items():
-        if not (final.exists() and (folder / name).exists()):
+        if not (is_final and (folder / name).exists()):
             write_whole(folder / name, view())
-    if run.status not in UNFINISHED:
-        final.touch()
+    if run.ended_at and not is_final:
+        write_whole(final, str(run.retries))

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from nightdesk.domain.brief import Brief
+from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check
 from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import covering
 from nightdesk.domain.registration import Test, tested
 from nightdesk.domain.report import Report
-from nightdesk.reports import scrutiny
+from nightdesk.reports import changes, scrutiny
 from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls
 from nightdesk.reports.page import Page
@@ -48,7 +49,7 @@ def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[
     yield bullets(lines)
 
 
-def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Check]) -> str:
+def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Check], changed: Sequence[Change]) -> str:
     page, tests = Page(dossier), tested(brief.registration, checks)
     written = any(placed.sentence.kind in ("finding", "analysis") for placed in report.sentences())
     kind = _WRITTEN if written else "*Passages quoted word for word.*" if brief.is_written else _EXTRACTIVE
@@ -58,6 +59,7 @@ def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Chec
     blocks += ["## Answer", *page.paragraphs(report.answer)]
     weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier))
     blocks += weakest
+    blocks += ["## What has changed", *changes.blocks(brief.previous, changed)] if brief.previous else []
     for section in report.sections:
         blocks.append(f"## {inert(section.heading.text) or 'Findings'}")
         blocks += page.paragraphs(section.paragraphs)

@@ -25,6 +25,15 @@ def _cause(standing: Standing) -> str:
     return "searches or fetches failed" if standing.cause else "it used all its rounds"
 
 
+def unweighed(record: Record) -> set[str]:
+    """Why the latest analysis or writing went without its model, if it did: the kinds of its events."""
+    states = [state for state in record.tasks() if state.task.kind in ("analyse", "write")]
+    writing = {
+        state.task.id for state in {state.task.kind: state for state in states}.values() if state.status == "done"
+    }
+    return {e.kind for e in record.events("over_budget", "extractive_fallback") if e.key.split("/")[0] in writing}
+
+
 def shortfalls(record: Record) -> Iterator[str]:
     """Each makes the run `partial`."""
     for standing in record.progress().standings():
@@ -33,8 +42,9 @@ def shortfalls(record: Record) -> Iterator[str]:
             yield f"{who} failed, so its part of the question is not fully covered. The notes give the cause."
         elif standing.state == "short":
             yield f"{who} stopped at {lacks or 'no findings'}, because {_cause(standing)}."
-    writing = {record.brief.recipe.step_of(kind).id for kind in ("analyse", "write")}
-    kinds = {event.kind for event in record.events() if event.key.split("/")[0] in writing}
+    if any(state.task.kind == "recheck" and state.status == "failed" for state in record.tasks()):
+        yield "The claims of the run before could not be rechecked, so changes may have been missed."
+    kinds = unweighed(record)
     for kind, cause in (("over_budget", "The budget ran out"), ("extractive_fallback", "The model failed")):
         if kind in kinds:
             yield f"{cause} during the writing, so some or all of this report lists evidence instead of weighing it."
@@ -100,7 +110,7 @@ def _checking(record: Record, checks: Collection[Check]) -> Iterator[str]:
     if outcomes["not_run"]:
         unchecked = counted(outcomes["not_run"], "finding")
         yield f"The checker could not rule on {unchecked}, which gave way to passages that are quoted, not checked."
-    if fallbacks := sum(event.kind == "extractive_fallback" for event in record.events()):
+    if fallbacks := len(record.events("extractive_fallback")):
         yield f"In {counted(fallbacks, 'step')} the model gave nothing usable, and the extractive method stood in."
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check
-from nightdesk.domain.critiques import CRASHED, CRITIC_NAMES, ENSEMBLE, Critiques
+from nightdesk.domain.critiques import CRITIC_NAMES, ENSEMBLE, Critiques
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.plan import ADVERSARY, CHECKER, Query
@@ -19,11 +19,7 @@ def unheard(record: Record) -> Iterator[str]:
     """A critic that should have run, and did not. Each makes the run `partial`."""
     brief, critiques = record.brief, Critiques(record.all(Check))
     for critic in brief.critics:
-        checks = critiques.of(critic)
-        expected = critic in brief.cast or (critic == "judge" and brief.discard)
-        if any(check.by == CRASHED for check in checks) or (
-            expected and any(check.outcome == "not_run" and check.by != "code" for check in checks)
-        ):
+        if critiques.is_unheard(critic, critic in brief.cast or (critic == "judge" and brief.discard)):
             yield f"The {CRITIC_NAMES[critic]} could not give its review, so this has not passed it."
 
 

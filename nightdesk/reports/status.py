@@ -1,8 +1,12 @@
 """Where a run stands, for `status`, `list` and the live view."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
+from nightdesk.domain import changes
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Budget
+from nightdesk.domain.changes import Fate
 from nightdesk.domain.claim import Check, Outcome
 from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.manuscript import Finding, Manuscript
@@ -10,7 +14,9 @@ from nightdesk.domain.recipe import Counts, Critic
 from nightdesk.domain.run import UNFINISHED, Run, Status, Usage
 from nightdesk.domain.trust import Trust, trust
 from nightdesk.reports.annotated import findings, tally
-from nightdesk.store.record import Record
+from nightdesk.reports.approvals import Pending
+from nightdesk.reports.markup import counted
+from nightdesk.store.record import Event, Record
 
 
 class SpecialistStatus(Frozen):
@@ -31,6 +37,18 @@ class RunSummary(Frozen):
     question: str
     created_at: datetime
     ended_at: datetime | None
+    batch: str
+    schedule: str
+    queued: bool  # in its batch
+
+    @property
+    def state(self) -> str:
+        return "queued" if self.queued and self.status == "running" else self.status
+
+
+class Moment(Frozen):
+    at: datetime
+    text: str
 
 
 class RunStatus(RunSummary):
@@ -41,6 +59,16 @@ class RunStatus(RunSummary):
     waiting: str
     specialists: tuple[SpecialistStatus, ...]
     usage: Usage
+    budget: Budget
+    # These tell slow from stuck.
+    last_progress: Moment | None
+    last_error: Moment | None
+    next_retry_at: datetime | None
+    worker_polling: bool | None = None  # None where the run has ended, or Temporal cannot be asked
+    approval: Pending | None = None
+    decisions: tuple[Moment, ...]
+    refused: tuple[Moment, ...]  # decisions that were stale or malformed
+    changes: dict[Fate, int] | None = None  # since the schedule's firing before
     # These take reading the evidence, so the live view goes without them.
     trust: Trust | None = None
     findings: dict[Finding, int] | None = None  # of a fact-check
@@ -49,7 +77,37 @@ class RunStatus(RunSummary):
 
 
 def summary(run: Run) -> RunSummary:
-    return RunSummary(question=run.brief.question, **run.model_dump(exclude={"brief"}))
+    fields = run.model_dump(include=set(RunSummary.model_fields))
+    return RunSummary(question=run.brief.question, queued=run.stage == "queued" and not run.ended_at, **fields)
+
+
+def spend(usage: Usage) -> str:
+    if not usage.model_calls:
+        return "no model calls, $0"
+    cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    estimated = f" ({usage.estimated_calls} estimated)" if usage.estimated_calls else ""
+    return f"{counted(usage.model_calls, 'model call')}{estimated}, {usage.tokens:,} tokens, {cost}"
+
+
+def _latest(moments: Iterable[tuple[float, str]]) -> Moment | None:
+    return next((Moment(at=at, text=text) for at, text in sorted(moments, reverse=True)), None)
+
+
+def _health(record: Record) -> dict[str, object]:
+    events, done = record.events(), record.calls.last("done")
+    failed = record.calls.last("error", "failed", "waited", kinds=("model", "search"))  # dead pages are ordinary
+
+    def of(*kinds: str) -> list[Event]:
+        return [event for event in events if event.kind in kinds]
+
+    progress = [(e.at, f"{e.key} {e.kind.replace('step', 'done')}".strip()) for e in of("created", "started", "step")]
+    errors = [(event.at, f"{event.key}: {event.text}") for event in of("error", "task_failed")]
+    return {
+        "last_progress": _latest([*progress, *([(done.started_at, f"a call to {done.service}")] if done else [])]),
+        "last_error": _latest([*errors, *([(failed.started_at, failed.result["message"])] if failed else [])]),
+        "decisions": [Moment(at=event.at, text=event.text) for event in of("decided")],
+        "refused": [Moment(at=event.at, text=event.text) for event in of("refused")],
+    }
 
 
 def with_verdicts(status: RunStatus, record: Record) -> RunStatus:
@@ -61,6 +119,7 @@ def with_verdicts(status: RunStatus, record: Record) -> RunStatus:
         "findings": next((tally(findings(manuscript, checks, dossier)) for manuscript in manuscripts), None),
         "critics": {critic: critiques.outcome(critic) for critic in brief.critics},
         "scores": critiques.scores,
+        "changes": changes.tally(record.all(changes.Change)) if brief.previous else None,
     }
     return status.model_copy(update=verdicts)
 
@@ -71,6 +130,8 @@ def status_of(record: Record, run: Run) -> RunStatus:
     steps = [step.id for step in run.brief.recipe.steps]
     pending = [state for state in progress.tasks if state.status == "pending" and live]
     pending.sort(key=lambda state: steps.index(state.task.step))
+    kinds = {state.task.kind for state in progress.tasks}
+    phase = "plan" if "plan" in kinds and "research" not in kinds else pending[0].task.kind if pending else ""
     alike = [state for state in progress.tasks if pending and state.task.kind == pending[0].task.kind]
     specialists = [
         SpecialistStatus(
@@ -85,11 +146,16 @@ def status_of(record: Record, run: Run) -> RunStatus:
         )
         for standing in progress.standings()
     ]
+    waits = [state.waiting for state in pending if state.waiting]
+    waits += [f"its turn in {run.batch}"] if run.stage == "queued" and live else []
     return RunStatus(
         **dict(summary(run)),
-        phase=pending[0].task.kind if pending and len(progress.tasks) > 1 else "",
+        **_health(record),
+        budget=run.brief.budget,
+        next_retry_at=min((state.retry_at for state in pending if state.retry_at), default=None),
+        phase=phase if live and run.stage != "queued" and len(progress.tasks) > 1 else "",
         tasks=(sum(state.status != "pending" for state in alike), len(alike)),
-        waiting=next((state.waiting for state in pending if state.waiting), ""),
+        waiting=next(iter(waits), ""),
         specialists=tuple(specialists),
         usage=record.calls.usage(),
     )

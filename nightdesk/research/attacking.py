@@ -14,6 +14,7 @@ from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Check, Claim, merged
 from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
 from nightdesk.domain.words import is_english, keywords, stems, without_digits
+from nightdesk.research.clearing import cleared
 from nightdesk.research.desk import Job
 from nightdesk.research.searching import Found, look_up, query_row
 from nightdesk.store.index import Hit
@@ -51,7 +52,7 @@ def _rivals(claim: Claim, others: Sequence[Claim]) -> list[Hit]:
 
 
 def _targets(job: Job) -> list[Target]:
-    if not job.has_time:
+    if job.out_of_time:
         return []
     record, task = job.record, job.task
     groups = merged(record.all(Claim))
@@ -94,21 +95,38 @@ def _searches(target: Target, proposed: Sequence[str], made: set[str], thorough:
     return (*leads, *(Lead(text=text, purpose="for") for text in phrasings if thorough))
 
 
+def _public_searches(aimed: Aimed) -> list[str]:
+    return [lead.text for target in aimed.targets if not target.private for lead in target.searches]
+
+
+def _edited(aimed: Aimed, texts: Sequence[str]) -> Aimed:
+    """A search that a person has added counts against every claim."""
+    added = [Lead(text=text, purpose="against") for text in texts if text not in _public_searches(aimed)]
+
+    def searches(target: Target) -> tuple[Lead, ...]:
+        return target.searches if target.private else (*(s for s in target.searches if s.text in texts), *added)
+
+    return Aimed(targets=tuple(target.model_copy(update={"searches": searches(target)}) for target in aimed.targets))
+
+
 def aim(job: Job) -> bool:
     """Whether there is anything to attack."""
 
-    def work() -> tuple[Aimed, list[Row]]:
+    def propose(key: str) -> Aimed:
         # Pinned first: a model's reply is kept by position, and other tasks keep adding claims.
         targets = job.record.once(
             job.at.key("choose targets"), Aimed, lambda: (Aimed(targets=_targets(job)), [])
         ).targets
         public = [target.points[0] for target in targets if not target.private]
-        proposed = job.reviewer.counter_searches(job.at.key("aim"), public) if public else {}
+        proposed = job.reviewer.counter_searches(key, public) if public else {}
         made = {query.text for query in job.record.all(Query) if query.specialist == ADVERSARY and not query.error}
         searches = [_searches(t, proposed.get(t.points[0], []), made, job.task.thorough) for t in targets]
         return Aimed(
             targets=tuple(t.model_copy(update={"searches": s}) for t, s in zip(targets, searches, strict=True))
-        ), []
+        )
+
+    def work() -> tuple[Aimed, list[Row]]:
+        return cleared(job, "aim", Aimed, propose, _public_searches, _edited), []
 
     return bool(job.record.once(job.at.key("aim"), Aimed, work).targets)
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
+from nightdesk import clock
 from nightdesk.analysts.analyst import Analyst
 from nightdesk.analysts.asking import RESEARCH_SHARE, Asker
 from nightdesk.analysts.extractive import Extractive
 from nightdesk.analysts.generative import Generative
 from nightdesk.analysts.reviewing import Reviewer
 from nightdesk.checks.grounding import Grounding
-from nightdesk.checks.support import Checker
+from nightdesk.checks.support import Checker, local_checker
 from nightdesk.domain.brief import Model
 from nightdesk.domain.messages import Position
 from nightdesk.domain.plan import CHECKER, Assignment, Task
@@ -59,8 +60,12 @@ class Job:
         return self.task.assignment
 
     @property
+    def _gateway(self) -> Gateway:
+        return Gateway(self.record, self.desk.settings.shared)
+
+    @property
     def _asker(self) -> Asker:
-        return Asker(self.record, Gateway(self.record), self.desk.key)
+        return Asker(self.record, self._gateway, self.desk.key)
 
     @property
     def analyst(self) -> Analyst:
@@ -72,8 +77,8 @@ class Job:
         return RESEARCH_SHARE if self.at.round else 1.0
 
     @property
-    def has_time(self) -> bool:
-        return self.record.work_seconds() <= self._share * self.brief.budget.seconds
+    def out_of_time(self) -> str:
+        return self.record.out_of_time(self.at.task, self._share)
 
     @property
     def reviewer(self) -> Reviewer:
@@ -81,18 +86,12 @@ class Job:
 
     @property
     def web(self) -> Web:
-        return Web(self.record, Gateway(self.record), self.desk.pacing, self.desk.guard)
+        return Web(self.record, self._gateway, self.desk.pacing, self.desk.guard)
 
     @cached_property
     def checker(self) -> Checker:
-        name, models = self.brief.checker, self.desk.models
-        return Checker(
-            name,
-            partial(models.inferences, name),
-            partial(models.relevance, self.brief.ranker),
-            partial(models.is_word, name),
-            self.reviewer.second_opinion if CHECKER in self.brief.cast else None,
-        )
+        opinion = self.reviewer.second_opinion if CHECKER in self.brief.cast else None
+        return replace(local_checker(self.brief, self.desk.models), second_opinion=opinion)
 
     def grounding(self, author: str) -> Grounding:
         """For the words of the role `author`, whose own model never gives the second opinion on them."""
@@ -118,7 +117,8 @@ class Job:
         def progress(done: int) -> None:
             record.update_task(self.task.id, doing=f"indexing {done} of {len(self.documents)} documents")
 
-        index = stored_index(self.desk.settings.home / "indexes", self.documents, record.snapshots.load, progress)
+        with clock.stopped():  # it is built once for many tasks and runs, most of which only wait for it
+            index = stored_index(self.desk.settings.home / "indexes", self.documents, record.snapshots.load, progress)
         record.update_task(self.task.id, doing=doing)
         return index
 

@@ -1,56 +1,67 @@
-"""The steps that decide what a run does next: making the plan, and applying the gates."""
+"""The steps that decide what a run does next: making the plan, applying the gates, and taking a person's decision."""
 
-from collections import Counter
 from collections.abc import Sequence
 
+from nightdesk.analysts.analyst import Feedback
+from nightdesk.domain.approval import Decision
 from nightdesk.domain.base import Nothing
-from nightdesk.domain.claim import Check
 from nightdesk.domain.critiques import unread
-from nightdesk.domain.gates import Add, Facts, Stop, next_move
-from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.messages import Finished, Ready
-from nightdesk.domain.plan import Query, Task, without_repeats
-from nightdesk.domain.report import Report
+from nightdesk.domain.gates import Add, Ask, Stop, next_move
+from nightdesk.domain.messages import Attention, Finished, Move, Ready
+from nightdesk.domain.plan import Plan, Task, failures_in_a_row, without_repeats
+from nightdesk.domain.plan_rules import plan_fault
 from nightdesk.domain.run import UNFINISHED
+from nightdesk.errors import Asking, Paused
 from nightdesk.research.desk import Job
+
+# Task failures in a row.
+SLOW_DOWN_AFTER, PAUSE_AFTER = 3, 6
 
 
 def plan(job: Job) -> None:
-    def work() -> tuple[Nothing, list[Task]]:
-        step = job.brief.recipe.step_of("research").id
-        tasks, counts = [], Counter[str]()
-        for assignment in without_repeats(job.analyst.plan(job.at.key("plan"))):
-            counts[assignment.role] += 1
-            name = f"{assignment.role}-{counts[assignment.role]}"
-            tasks.append(Task(id=name, step=step, kind="research", assignment=assignment, specialist=name))
-        return Nothing(), tasks
+    def work() -> tuple[Nothing, list[Plan]]:
+        notes = [state.task.feedback for state in job.record.tasks() if state.task.feedback]
+        feedback = Feedback(job.record.all(Plan)[-1], notes) if notes else None
+        made = job.analyst.plan(job.at.key("plan"), feedback)
+        return Nothing(), [
+            made.model_copy(update={"id": job.task.id, "assignments": tuple(without_repeats(made.assignments))})
+        ]
 
     job.record.once(job.at.key("plan"), Nothing, work)
 
 
-def _facts(job: Job) -> Facts:
-    record = job.record
-    manuscripts, reports = record.all(Manuscript), record.all(Report)
-    return Facts(
-        record.progress(), record.all(Query), record.all(Check), manuscripts or reports, record.today, record.appraised
-    )
-
-
-def advance(job: Job, finished: Sequence[Finished]) -> list[Ready]:
+def advance(job: Job, finished: Sequence[Finished]) -> Move:
     """Note the tasks that ended, apply the gates, and give the tasks that can run. None: the run is over."""
+    record = job.record
     for entry in finished:
-        status = "failed" if entry.error else "done"
         if entry.error:
-            job.record.add([unread(task) for task in job.record.all(Task, [entry.task]) if task.critic])
-        job.record.update_task(entry.task, status=status, error=entry.error, doing="", waiting="")
-    if job.record.run().status not in UNFINISHED:
-        return []
-    while isinstance(move := next_move(_facts(job)), Add):
-        job.record.add(move.tasks)
+            record.add([unread(task) for task in record.all(Task, [entry.task]) if task.critic])
+        record.finish_task(entry.task, entry.error)
+    if (status := record.run().status) not in UNFINISHED:
+        return Move(status=status)
+    while isinstance(move := next_move(record.facts()), Add):
+        record.add(move.tasks)
+    if isinstance(move, Ask):
+        record.approvals.ask(move.subject, move.item)
+        raise Asking(f"The {move.subject} awaits approval.")
     if isinstance(move, Stop):
-        job.record.end(move.status, move.reason)
-        return []
-    return [
-        Ready(task=task.id, kind=task.kind, private=bool(task.assignment and task.assignment.private))
-        for task in move.tasks
-    ]
+        record.end(move.status, move.reason, move.report)
+        return Move(status=record.run().status)
+    tasks = record.tasks()
+    if (failures := failures_in_a_row(tasks, record.last_told("resume", "retry"))) >= PAUSE_AFTER:
+        last = max(tasks, key=lambda state: state.ended_at or 0).error.rstrip(".")
+        reason = f"{failures} tasks failed in a row, the last with {last}. To go on: nightdesk resume {record.id}"
+        record.pause(reason)
+        raise Paused(reason)
+    ready = [Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.private)) for t in move.tasks]
+    return Move(status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else job.brief.recipe.parallel)
+
+
+def attend(job: Job) -> Attention:
+    return job.record.approvals.attend()
+
+
+def decide(job: Job, decision: Decision) -> str:
+    """Gives the reason for refusing it, if there is one."""
+    fault = "" if decision.assignments is None else plan_fault(job.brief, decision.assignments)
+    return job.record.approvals.decide(decision, fault and f"The edited plan cannot run: {fault}.")

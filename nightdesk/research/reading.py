@@ -93,10 +93,8 @@ def draw(job: Job) -> None:
 
 
 def _over_budget(job: Job) -> str:
-    if not job.has_time:
-        return "the time budget ran out"
-    mine = (e for e in job.record.events() if e.kind == "over_budget" and e.key.startswith(job.at.key("")))
-    return next((event.text for event in mine), "")
+    mine = (event.text for event in job.record.events("over_budget") if event.key.startswith(job.at.key("")))
+    return job.out_of_time or next(mine, "")
 
 
 def _advances(job: Job, claims: list[Claim], read: tuple[str, ...]) -> bool:

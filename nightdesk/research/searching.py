@@ -18,6 +18,7 @@ from nightdesk.domain.plan import Lead, Purpose, Query, Round
 from nightdesk.domain.source import Source
 from nightdesk.domain.words import stems
 from nightdesk.errors import Failed, Wait
+from nightdesk.research.clearing import cleared
 from nightdesk.research.desk import Job
 from nightdesk.sources.connector import Result
 from nightdesk.store.record import Row
@@ -96,11 +97,11 @@ def _hinted(questions: Sequence[str], hints: Sequence[str], gap: str) -> tuple[L
 def choose(job: Job) -> None:
     """The analyst proposes. Code drops repeats and unoffered links, and adds the pairs that the floor needs."""
 
-    def work() -> tuple[Leads, list[Query]]:
+    def propose(key: str) -> Leads:
         if hints := job.assignment.hints:
-            return Leads(searches=_hinted(job.assignment.questions, hints, job.assignment.fills)), []
+            return Leads(searches=_hinted(job.assignment.questions, hints, job.assignment.fills))
         notebook = _notebook(job)
-        leads = job.analyst.choose(job.at.key("choose"), notebook)
+        leads = job.analyst.choose(key, notebook)
         seen = {stems(text) for text in notebook.searched}
         searches = []
         for lead in leads.searches:
@@ -111,7 +112,17 @@ def choose(job: Job) -> None:
         searches = [lead for turn in turns for lead in turn if lead][:_MOST_SEARCHES]
         searches += pairs(notebook, max(0, notebook.pairs_wanted - count_pairs(searches)))
         links = [url for url in leads.links if url in notebook.links][:_MOST_LINKS]
-        return Leads(searches=tuple(searches), links=tuple(links)), []
+        return Leads(searches=tuple(searches), links=tuple(links))
+
+    def sent(leads: Leads) -> list[str]:
+        return [] if job.assignment.private else [lead.text for lead in leads.searches]
+
+    def edited(leads: Leads, texts: Sequence[str]) -> Leads:
+        known = {lead.text: lead for lead in leads.searches}
+        return Leads(searches=tuple(known.get(text, Lead(text=text)) for text in texts), links=leads.links)
+
+    def work() -> tuple[Leads, list[Query]]:
+        return cleared(job, "choose", Leads, propose, sent, edited), []
 
     job.record.once(job.at.key("choose"), Leads, work)
 
@@ -162,6 +173,12 @@ def _fused(lists: Iterable[Sequence[str]]) -> list[str]:
     return sorted(votes, key=lambda url: -votes[url])
 
 
+def _left_over(job: Job) -> list[str]:
+    """In a retry's first round: the pages that a fault kept from the rounds before."""
+    is_retry = job.task.edition > 1 and job.at.round == 1
+    return [url for entry in own_rounds(job) if is_retry and entry.fault for url in entry.inaccessible]
+
+
 def search(job: Job) -> None:
     def work() -> tuple[Searched, list[Query]]:
         leads, name = job.record.result(job.at.key("choose"), Leads), job.task.specialist
@@ -171,7 +188,7 @@ def search(job: Job) -> None:
         tried = {
             url for entry in (job.record.all(Round) if job.assignment.hints else own_rounds(job)) for url in entry.tried
         }
-        found = [url for url in _fused(urls for _, urls in answers) if url not in tried]
+        found = [*_left_over(job), *(url for url in _fused(urls for _, urls in answers) if url not in tried)]
         searched = Searched(
             urls=tuple(dict.fromkeys([*leads.links, *found[: _PAGES_PER_ROUND[job.brief.depth]]])),
             fault=next((row.error for row in rows if row.error), ""),

@@ -43,7 +43,7 @@ def _page(got: Source | Failed) -> Page:
 
 def gather(job: Job) -> None:
     def work() -> tuple[Gathered, list[Row]]:
-        statements = _statements(job) if job.has_time else {}
+        statements = {} if job.out_of_time else _statements(job)
         urls = list(dict.fromkeys(c.url for statement in statements.values() for c in statement.citations if c.url))
         documents = {source.url: source for source in job.documents}
 
@@ -100,7 +100,7 @@ def _rows(job: Job, place: str, statement: Statement, result: Result) -> list[Ro
 def weigh(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
         gathered = job.record.result(job.at.key("gather"), Gathered)
-        statements = _statements(job) if job.has_time else {}
+        statements = {} if job.out_of_time else _statements(job)
         pages = [name for found in gathered.found.values() for name in found.sources]
         wanted = any(not statement.citations for statement in statements.values())
         library = Library(job.sources, job.checker, job.indexes(pages) if wanted else [])

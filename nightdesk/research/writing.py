@@ -4,14 +4,18 @@ from dataclasses import replace
 
 from nightdesk.checks.drafts import check_draft, checks_by_place, cleared
 from nightdesk.domain.base import Nothing
+from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check
 from nightdesk.domain.critiques import to_fix
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import gaps
+from nightdesk.domain.plan import latest
 from nightdesk.domain.report import PUBLISHED_ID, Outline, Report
 from nightdesk.reports.method import losses, method, shortfalls
 from nightdesk.reports.reviews import reviews, unchecked, unheard, unreviewed
 from nightdesk.research.desk import Job
+from nightdesk.research.rechecking import comparison
+from nightdesk.store.record import Row
 
 _REFUTED = 3.0  # logits of relevance
 
@@ -39,7 +43,7 @@ def analyse(job: Job) -> None:
 
 def write(job: Job) -> None:
     def work() -> tuple[Nothing, list[Report]]:
-        analysed = job.at.model_copy(update={"task": job.brief.recipe.step_of("analyse").id})
+        analysed = job.at.model_copy(update={"task": latest(job.record.tasks(), "analyse").id})
         outline = job.record.result(analysed.key("analyse"), Outline)
         draft = job.analyst.write(job.at.key("write"), _dossier(job), outline)
         return Nothing(), [draft.model_copy(update={"id": job.task.id})]
@@ -49,7 +53,7 @@ def write(job: Job) -> None:
 
 def check(job: Job) -> None:
     def work() -> tuple[Nothing, list[Check]]:
-        draft, earlier, grounding = job.record.all(Report)[-1], job.record.all(Check), job.grounding("writer")
+        draft, earlier, grounding = job.record.drafts()[-1], job.record.all(Check), job.grounding("writer")
         return Nothing(), check_draft(
             job.at.key("check"), draft, _dossier(job), grounding, earlier, job.brief.registration
         )
@@ -59,7 +63,7 @@ def check(job: Job) -> None:
 
 def revise(job: Job) -> None:
     def work() -> tuple[Nothing, list[Report]]:
-        draft = job.record.all(Report)[-1]
+        draft = job.record.drafts()[-1]
         failures = to_fix(draft.id, job.record.all(Check))
         revised = job.analyst.revise(job.at.key("revise"), _dossier(job), draft, failures)
         return Nothing(), [revised.model_copy(update={"id": job.task.id})]
@@ -68,7 +72,8 @@ def revise(job: Job) -> None:
 
 
 def _research_report(job: Job, dossier: Dossier) -> Report:
-    record, drafts = job.record, job.record.all(Report)
+    record, drafts = job.record, job.record.drafts()
+    drafts = drafts[[draft.id for draft in drafts].index(latest(record.tasks(), "write").id) :]
     checks = checks_by_place(drafts[-1], record.all(Check))
     report = cleared(drafts[-1], checks, dossier)
     planned = [s.assignment for s in record.progress().standings()]
@@ -82,18 +87,19 @@ def _research_report(job: Job, dossier: Dossier) -> Report:
 
 
 def publish(job: Job) -> None:
-    record = job.record
+    """Make the report as it will be read. The last gate releases it."""
+    record, edition = job.record, job.task.edition
 
-    def work() -> tuple[Nothing, list[Report]]:
+    def work() -> tuple[Nothing, list[Row]]:
         if (view := job.brief.recipe.view) == "general":
             report = _research_report(job, dossier := _dossier(job))
         else:
             dossier = record.appraised()
             lacks = unchecked(record) if view == "annotated" else unheard(record)
             report = Report(id=PUBLISHED_ID, shortfalls=tuple(lacks), method=tuple(reviews(record)))
-        return Nothing(), [report.model_copy(update={"appraisals": dossier.appraisals, "ratings": dossier.ratings})]
+        name = PUBLISHED_ID + (f".{edition}" if edition > 1 else "")
+        report = report.model_copy(update={"id": name, "appraisals": dossier.appraisals, "ratings": dossier.ratings})
+        compared = job.brief.previous and job.desk.ledger.has(job.brief.previous)
+        return Nothing(), [report, *(comparison(job).new(report, record.all(Change)) if compared else [])]
 
     record.once(job.at.key("publish"), Nothing, work)
-    (report,) = record.all(Report, [PUBLISHED_ID])
-    record.update_task(job.task.id, status="done", doing="")  # so that nothing changes once the run has ended
-    record.end("partial" if report.shortfalls else "done", " ".join(report.shortfalls))

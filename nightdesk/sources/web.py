@@ -88,7 +88,9 @@ class Web:
             return bool(self._record.calls.answered("search")) and not any(map(self._services.reaches, others))
 
         patience = (_PATIENCE_ALONE if alone else _PATIENCE) * self._brief.timeouts.retry
-        found = self._gateway.call(Call(key, "search", name, patience=patience, offline=offline), perform)
+        found = self._gateway.call(
+            Call(key, "search", name, patience=patience, offline=offline, provider=base), perform
+        )
         return [Result(**entry) for entry in found]
 
     def wanted(self, url: str) -> str | None:

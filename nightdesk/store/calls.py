@@ -1,21 +1,25 @@
 """Attempts at outside calls: their leases, their reservations and their results."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
-from nightdesk.domain.brief import Budget
-from nightdesk.domain.run import Spend, Usage
+from nightdesk.domain.brief import Budget, Shared
+from nightdesk.domain.run import UNFINISHED, Spend, Usage
 from nightdesk.errors import Ended, OverBudget, Paused
 from nightdesk.store import schema
 from nightdesk.store.database import Database
 
 CallKind = Literal["model", "search", "page", "robots"]
 # "done" and "failed" are the call's result. After any other state it is tried again.
-CallState = Literal["open", "done", "failed", "error", "waited", "orphaned"]
+CallState = Literal["open", "done", "failed", "error", "waited", "orphaned", "forgiven"]
 _C = schema.calls.c
+_DAY = 86400
+# Failures that say nothing about the request itself, and so are worth a retry.
+_PASSING = ("offline", "transient", "throttled", "timeout", "no_model")
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,18 @@ class Granted:
     earlier: list[Attempt]
 
 
-def _attempt(row: sa.Row[Any]) -> Attempt:
+@dataclass(frozen=True)
+class Capped:
+    """Today's spend, over all runs, leaves no room for the call."""
+
+    cap: str
+
+
+def today() -> sa.ColumnElement[bool]:
+    return _C.started_at >= time.time() // _DAY * _DAY
+
+
+def _attempt(row: sa.Row[*tuple[Any, ...]]) -> Attempt:
     spend = Spend(input_tokens=row.input_tokens, output_tokens=row.output_tokens, cost_usd=row.cost_usd)
     return Attempt(
         row.key, row.attempt, row.service, row.state, row.result, spend, bool(row.estimated),
@@ -60,8 +75,15 @@ class Calls:
         self._mine = _C.run_id == run_id
 
     def open(
-        self, key: str, kind: CallKind, service: str, reserve: Spend, budget: Budget, lease: float
-    ) -> Granted | Attempt | None:
+        self,
+        key: str,
+        kind: CallKind,
+        service: str,
+        reserve: Spend,
+        budget: Budget,
+        lease: float,
+        shared: Shared | None = None,
+    ) -> Granted | Attempt | Capped | None:
         """Check the run's state, reserve, and take the lease, in one transaction.
 
         Gives instead the attempt that settled the call or still holds it, or None when the budget
@@ -76,25 +98,40 @@ class Calls:
             run = connection.execute(
                 sa.select(schema.runs.c.status, schema.runs.c.reason).where(schema.runs.c.id == self._run_id)
             ).one()
-            if run.status != "running":
+            if run.status == "paused" or run.status not in UNFINISHED:
                 raise Paused(run.reason) if run.status == "paused" else Ended(f"The run is {run.status}.")
             if earlier and earlier[-1].held_until > now:
                 return earlier[-1]
             lapsed = sa.update(schema.calls).where(self._mine, _C.state == "open", _C.held_until <= now)
             connection.execute(lapsed.values(state="orphaned"))
             if reserve.tokens:
-                if reason := _exceeded(budget, *self._charged(connection, reserve, _C.state != "open")):
+                if reason := _exceeded(budget, *self._charged(connection, reserve, self._mine & (_C.state != "open"))):
                     raise OverBudget(reason)
-                if _exceeded(budget, *self._charged(connection, reserve, sa.true())):
+                if _exceeded(budget, *self._charged(connection, reserve, self._mine)):
                     return None
+                if shared and (capped := self._capped(connection, reserve, shared)):
+                    return capped if isinstance(capped, Capped) else None
             row = {"run_id": self._run_id, "key": key, "attempt": len(earlier), "kind": kind, "service": service}
             held = {"state": "open", "estimated": 1, "started_at": now, "held_until": now + lease}
             connection.execute(sa.insert(schema.calls).values(row | held | reserve.model_dump()))
             return Granted(len(earlier), earlier)
 
+    def _capped(self, connection: sa.Connection, reserve: Spend, shared: Shared) -> Capped | bool:
+        """True where only calls in flight stand in the way."""
+        if not (shared.daily_cost or shared.daily_tokens):
+            return False
+        daily = Budget(cost_usd=shared.daily_cost, tokens=shared.daily_tokens)
+        if _exceeded(daily, reserve.tokens, reserve.cost_usd or 0) or (reserve.cost_usd is None and not daily.tokens):
+            raise OverBudget("the daily budget ran out")  # no day would do: it is too large, or has no known price
+        self._database.lock(connection, "daily cap")
+        in_flight = (_C.state == "open") & (_C.held_until > time.time())
+        if reason := _exceeded(daily, *self._charged(connection, reserve, today() & ~in_flight)):
+            return Capped(f"{daily.tokens:,} tokens" if "token" in reason else f"${daily.cost_usd:g}")
+        return bool(_exceeded(daily, *self._charged(connection, reserve, today())))
+
     def _charged(self, connection: sa.Connection, more: Spend, which: sa.ColumnElement[bool]) -> tuple[int, float]:
         sums = sa.select(sa.func.sum(_C.input_tokens + _C.output_tokens), sa.func.sum(_C.cost_usd))
-        tokens, cost = connection.execute(sums.where(self._mine, which)).one()
+        tokens, cost = connection.execute(sums.where(which)).one()
         return (tokens or 0) + more.tokens, (cost or 0) + (more.cost_usd or 0)
 
     def renew(self, key: str, number: int, lease: float) -> None:
@@ -115,6 +152,25 @@ class Calls:
             values = {"state": state, "result": result, "held_until": time.time() + wait if wait else 0}
             values |= (spend.model_dump() | {"estimated": 0}) if spend else {}
             connection.execute(sa.update(schema.calls).where(this_call, _C.attempt == number).values(values))
+
+    def withdraw(self, key: str, number: int) -> None:
+        """An attempt that was never sent."""
+        with self._database.write(self._run_id) as connection:
+            connection.execute(sa.delete(schema.calls).where(self._mine, _C.key == key, _C.attempt == number))
+
+    def forgive(self, connection: sa.Connection) -> None:
+        """For a retry: calls that failed for passing reasons may be tried afresh. What they cost stays charged."""
+        passing = (_C.state == "failed") & _C.result["code"].as_string().in_(_PASSING)
+        lost = sa.update(schema.calls).where(self._mine, passing | (_C.state == "error"))
+        connection.execute(lost.values(state="forgiven", held_until=0))
+
+    def last(self, *states: CallState, kinds: Sequence[CallKind] = get_args(CallKind)) -> Attempt | None:
+        query = (
+            sa.select(schema.calls)
+            .where(self._mine, _C.state.in_(states), _C.kind.in_(kinds))
+            .order_by(_C.started_at.desc())
+        )
+        return next(map(_attempt, self._database.read(query.limit(1))), None)
 
     def answered(self, kind: CallKind) -> set[str]:
         """The services that have answered a call of this run."""

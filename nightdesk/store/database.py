@@ -62,7 +62,7 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def read(self, query: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def read(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
         with self.engine.connect() as connection:
             return connection.execute(query).all()
 
@@ -77,6 +77,11 @@ class Database:
                 row = sa.select(schema.runs.c.id).where(schema.runs.c.id == run_id)
                 connection.execute(row.with_for_update(key_share=True))
             yield connection
+
+    def lock(self, connection: sa.Connection, name: str) -> None:
+        """Until the transaction ends, for a rule that spans runs. SQLite has only one writer anyway."""
+        if not self.is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
 
     def insert_new(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert the rows that aren't there yet: the first commit wins."""

@@ -84,6 +84,14 @@ class Index:
         return math.log(1 + (searcher.num_docs + 1) / (searcher.doc_freq("text", stem) + 1))
 
 
+def clear_indexes(root: Path) -> None:
+    """They hold the words of documents that may have been pruned."""
+    if root.is_dir():
+        with FileLock(root / "lock"):
+            for folder in filter(Path.is_dir, root.iterdir()):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
 def stored_index(
     root: Path, sources: Sequence[Source], load: Callable[[str], Snapshot], progress: Callable[[int], None]
 ) -> Index:

@@ -2,18 +2,42 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from nightdesk.domain.batch import Batch
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.plan import first_tasks
 from nightdesk.domain.run import Run
 from nightdesk.errors import InputError
 from nightdesk.store import schema
+from nightdesk.store.batches import Batches, Schedules
 from nightdesk.store.database import Database
-from nightdesk.store.record import Record, Row, run_of
+from nightdesk.store.lifecycle import log, run_of
+from nightdesk.store.notices import Notices
+from nightdesk.store.providers import Providers
+from nightdesk.store.record import Record, Row
 from nightdesk.store.snapshots import Snapshots
+
+_R = schema.runs.c
+
+
+def new_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Runs that meet all of these."""
+
+    statuses: Collection[str] = ()
+    batch: str = ""
+    schedule: str = ""
+    since: float = 0
+    limit: int | None = None
 
 
 class Ledger:
@@ -21,29 +45,43 @@ class Ledger:
         self.database = Database(address)
         self.id = self.database.id
         self.snapshots = Snapshots(self.database)
+        self.batches = Batches(self.database)
+        self.schedules = Schedules(self.database)
+        self.notices = Notices(self.database)
+        self.providers = Providers(self.database)
 
     def close(self) -> None:
         self.database.close()
 
-    def create(self, brief: Brief, rows: Sequence[Row] = ()) -> Record:
-        record = self.record(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
-        row = {"id": record.id, "status": "running", "reason": "", "created_at": time.time()}
-        with self.database.write() as connection:
-            connection.execute(sa.insert(schema.runs).values(**row, brief=brief.model_dump(mode="json")))
+    def create(
+        self, brief: Brief, rows: Sequence[Row] = (), within: tuple[sa.Connection, Batch] | None = None
+    ) -> Record:
+        """`within` makes it a queued run of a batch, in the transaction that stores the batch."""
+        record, now = self.record(new_id()), time.time()
+        row = {"id": record.id, "status": "running", "reason": "", "created_at": now, "staged_at": now}
+        row |= {"stage": "queued", "batch": within[1].id, "schedule": within[1].schedule} if within else {}
+        with nullcontext(within[0]) if within else self.database.write() as connection:
+            values = {"stage": "starting", "brief": brief.model_dump(mode="json")} | row
+            connection.execute(sa.insert(schema.runs).values(values))
             record.insert(connection, [*first_tasks(brief.recipe), *rows])
+            log(connection, record.id, "created", "", f"Brief {brief.sha256}.")
         return record
 
     def record(self, run_id: str) -> Record:
         return Record(self.database, self.snapshots, run_id)
 
+    def has(self, run_id: str) -> bool:
+        return run_id.isprintable() and bool(self.database.read(sa.select(_R.id).where(_R.id == run_id)))
+
     def find(self, run_id: str) -> Record:
-        if not run_id.isprintable() or not self.database.read(
-            sa.select(schema.runs.c.id).where(schema.runs.c.id == run_id)
-        ):
+        if not self.has(run_id):
             raise InputError(f"There is no run {run_id!r}. `nightdesk list` shows the runs.")
         return self.record(run_id)
 
-    def runs(self, limit: int | None = None) -> list[Run]:
+    def runs(self, which: Selection = Selection()) -> list[Run]:
         """Newest first."""
-        query = sa.select(schema.runs).order_by(schema.runs.c.created_at.desc()).limit(limit)
-        return [run_of(row) for row in self.database.read(query)]
+        query = sa.select(schema.runs).where(_R.created_at >= which.since)
+        query = query.where(_R.status.in_(which.statuses)) if which.statuses else query
+        query = query.where(_R.batch == which.batch) if which.batch else query
+        query = query.where(_R.schedule == which.schedule) if which.schedule else query
+        return [run_of(row) for row in self.database.read(query.order_by(_R.created_at.desc()).limit(which.limit))]

@@ -2,35 +2,46 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, date, datetime
+from contextlib import AbstractContextManager
+from datetime import date
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from nightdesk import clock
 from nightdesk.domain.appraisal import Appraiser
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
+from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.editions import Edition
+from nightdesk.domain.facts import Facts
 from nightdesk.domain.floors import Progress
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.origins import rate
-from nightdesk.domain.plan import Query, Round, Task, TaskState
+from nightdesk.domain.plan import Plan, Query, Round, Task, TaskState
 from nightdesk.domain.report import PUBLISHED_ID, REVIEWED_ID, Report
-from nightdesk.domain.run import UNFINISHED, Run, Status, union_seconds
+from nightdesk.domain.run import Run, Status, union_seconds
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.store import schema
+from nightdesk.store.approvals import Approvals
 from nightdesk.store.calls import Calls
 from nightdesk.store.database import Database
+from nightdesk.store.lifecycle import Lifecycle, changing, log, run_of
+from nightdesk.store.notices import Notices
+from nightdesk.store.providers import Providers
 from nightdesk.store.snapshots import Snapshots
 
-Row = Task | Query | Round | Source | Claim | Check | Report | Manuscript
+Row = Task | Plan | Change | Query | Round | Source | Claim | Check | Report | Manuscript
 R = TypeVar("R", bound=Row)
 T = TypeVar("T", bound=Frozen)
 TABLES: dict[type[Frozen], sa.Table] = {
     Task: schema.tasks,
+    Plan: schema.plans,
+    Change: schema.changes,
     Query: schema.queries,
     Round: schema.rounds,
     Source: schema.sources,
@@ -42,21 +53,11 @@ TABLES: dict[type[Frozen], sa.Table] = {
 
 
 class Event(NamedTuple):
+    seq: int
     at: float
     kind: str
     key: str
     text: str
-
-
-def run_of(row: sa.Row[Any]) -> Run:
-    return Run(
-        id=row.id,
-        status=row.status,
-        reason=row.reason,
-        brief=Brief.model_validate(row.brief),
-        created_at=datetime.fromtimestamp(row.created_at, UTC),
-        ended_at=row.ended_at and datetime.fromtimestamp(row.ended_at, UTC),
-    )
 
 
 class Record:
@@ -64,6 +65,9 @@ class Record:
         self.id = run_id
         self.snapshots = snapshots
         self.calls = Calls(database, run_id)
+        self.approvals = Approvals(database, run_id)
+        self.providers = Providers(database)
+        self.notices = Notices(database)
         self._database = database
 
     def _select(self, table: sa.Table) -> sa.Select[Any]:
@@ -81,23 +85,37 @@ class Record:
         """The day on which the run began, so that a repeated step judges ages as the first attempt did."""
         return self.run().created_at.date()
 
-    def end(self, status: Status, reason: str = "") -> None:
-        """The first ending stands."""
-        unfinished = (schema.runs.c.id == self.id) & schema.runs.c.status.in_(UNFINISHED)
-        with self._database.write(self.id) as connection:
-            values = {"status": status, "reason": clean(reason), "ended_at": time.time()}
-            connection.execute(sa.update(schema.runs).where(unfinished).values(values))
+    def changing(self) -> AbstractContextManager[Lifecycle]:
+        return changing(self._database, self.id)
 
-    def control(self, action: Literal["pause", "resume", "steer"], text: str = "") -> None:
-        """Add the next version of what the run has been told."""
-        with self._database.write(self.id) as connection:
-            version = 1 + len(connection.execute(self._select(schema.controls)).all())
-            row = {"run_id": self.id, "version": version, "action": action, "text": clean(text)}
-            connection.execute(sa.insert(schema.controls).values(**row, at=time.time()))
-            if action != "steer":
-                before, after = ("running", "paused") if action == "pause" else ("paused", "running")
-                update = sa.update(schema.runs).where(schema.runs.c.id == self.id, schema.runs.c.status == before)
-                connection.execute(update.values(status=after, reason=clean(text)))
+    def end(self, status: Status, reason: str = "", report: str = "") -> None:
+        with self.changing() as life:
+            life.end(status, reason, report)
+
+    def pause(self, reason: str, by: str = "") -> None:
+        with self.changing() as life:
+            life.pause(reason, by)
+
+    def reopen(self, life: Lifecycle, edition: Edition, by: str) -> None:
+        """Take up a run that has ended."""
+        connection, tasks = life.connection, sa.update(schema.tasks).where(schema.tasks.c.run_id == self.id)
+        again = {"status": "pending", "error": "", "ended_at": None}
+        connection.execute(tasks.where(schema.tasks.c.id.in_(edition.again)).values(again))
+        connection.execute(tasks.where(schema.tasks.c.id.in_(edition.dropped)).values(status="dropped"))
+        connection.execute(tasks.values(doing="", waiting="", retry_at=None))
+        for table in (schema.checks, schema.claims):  # a manuscript's claim has the id of its check
+            connection.execute(sa.delete(table).where(table.c.run_id == self.id, table.c.id.in_(edition.void)))
+        self.insert(connection, edition.tasks)
+        self.calls.forgive(connection)
+        life.control("retry", "")
+        life.set(status="running", reason="", ended_at=None, retries=life.run.retries + 1)
+        life.settle()
+        names = [*edition.again, *(task.id for task in edition.tasks)]
+        life.log("retried", f"by {by}: {', '.join(names) or 'the unfinished tasks'}")
+
+    def last_told(self, *actions: str) -> float:
+        rows = self._database.read(self._select(schema.controls).where(schema.controls.c.action.in_(actions)))
+        return max((row.at for row in rows), default=0.0)
 
     def steering(self) -> list[str]:
         rows = self._database.read(self._select(schema.controls).order_by(schema.controls.c.version))
@@ -125,14 +143,22 @@ class Record:
     def dossier(self, claims: list[Claim]) -> Dossier:
         return Dossier(claims, self.sources(entry.source_id for claim in claims for entry in claim.evidence))
 
-    def published(self) -> Report | None:
-        return next(iter(self.all(Report, [PUBLISHED_ID])), None)
+    def drafts(self) -> list[Report]:
+        return [report for report in self.all(Report) if not report.id.startswith(PUBLISHED_ID)]
 
-    def appraised(self) -> Dossier:
-        """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand."""
+    def published(self) -> Report | None:
+        return next(iter(self.all(Report, [self.run().report])), None)
+
+    def appraised(self, report: Report | None = None) -> Dossier:
+        """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand.
+
+        They stand as `report` fixed them; by default, as the one that is under review or that ended the run did.
+        """
         claims, checks = self.all(Claim), self.all(Check)
         sources = self.sources(entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence)
-        if fixed := [report for report in self.all(Report, [REVIEWED_ID, PUBLISHED_ID]) if report.appraisals]:
+        run = self.run()
+        reports = [report] if report else self.all(Report, [REVIEWED_ID, run.report if run.ended_at else ""])
+        if fixed := [report for report in reports if report.appraisals]:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
             ratings = rate(sources, self.brief.question)
@@ -140,18 +166,46 @@ class Record:
         by_id = {claim.id: claim for claim in claims}
         return Dossier([by_id[name] for name in appraisals], sources, appraisals, ratings)
 
-    def tasks(self) -> list[TaskState]:
-        return [
-            TaskState(task=row.body, status=row.status, error=row.error, doing=row.doing, waiting=row.waiting)
-            for row in self._database.read(self._select(schema.tasks).order_by(schema.tasks.c.seq))
-        ]
+    def facts(self) -> Facts:
+        reports = self.all(Report)
+        finished = [report for report in reports if report.id.startswith(PUBLISHED_ID)]
+        return Facts(
+            self.progress(),
+            self.all(Query),
+            self.all(Check),
+            self.all(Manuscript) or [report for report in reports if not report.id.startswith(PUBLISHED_ID)],
+            self.today,
+            self.appraised,
+            self.all(Plan),
+            finished,
+            self.approvals.all(),
+        )
 
-    def update_task(self, task_id: str, **values: str) -> None:
+    def tasks(self) -> list[TaskState]:
+        state = [name for name in TaskState.model_fields if name != "task"]
+        rows = self._database.read(self._select(schema.tasks).order_by(schema.tasks.c.seq))
+        return [TaskState(task=row.body, **{name: getattr(row, name) for name in state}) for row in rows]
+
+    def _pending(self, task_id: str) -> sa.Update:
         """Tasks that have ended stay as they are."""
         columns = schema.tasks.c
-        pending = (columns.run_id == self.id) & (columns.id == task_id) & (columns.status == "pending")
+        return sa.update(schema.tasks).where(
+            columns.run_id == self.id, columns.id == task_id, columns.status == "pending"
+        )
+
+    def update_task(self, task_id: str, retry_at: float | None = None, **values: str) -> None:
         with self._database.write() as connection:
-            connection.execute(sa.update(schema.tasks).where(pending).values({k: clean(v) for k, v in values.items()}))
+            connection.execute(
+                self._pending(task_id).values(retry_at=retry_at, **{k: clean(v) for k, v in values.items()})
+            )
+
+    def finish_task(self, task_id: str, error: str) -> None:
+        ending = {"status": "failed" if error else "done", "error": clean(error), "ended_at": time.time()}
+        with self._database.write(self.id) as connection:
+            if connection.execute(
+                self._pending(task_id).values(**ending, doing="", waiting="", retry_at=None)
+            ).rowcount:
+                log(connection, self.id, "task_failed" if error else "task_done", task_id, error)
 
     def progress(self) -> Progress:
         return Progress(self.brief, self.tasks(), self.all(Round), self.all(Claim))
@@ -165,29 +219,43 @@ class Record:
         """Do a step unless it is done. Its result and its rows commit together, and the first commit wins."""
         done = self._select(schema.steps).where(schema.steps.c.key == key)
         if not self._database.read(done):
-            started = time.monotonic()  # stands still while the machine sleeps
+            started = clock.now()
             result, rows = work()
             with self._database.write(self.id) as connection:
                 if connection.execute(done).first() is None:
                     step = {"run_id": self.id, "key": key, "result": result.model_dump(mode="json")}
-                    timing = {"seconds": time.monotonic() - started, "ended_at": time.time()}
+                    timing = {"seconds": clock.now() - started, "ended_at": time.time()}
                     connection.execute(sa.insert(schema.steps).values(step | timing))
                     self.insert(connection, rows)
+                    log(connection, self.id, "step", key, f"{timing['seconds']:.1f} s")
         return self.result(key, kind)
 
-    def work_seconds(self) -> float:
-        """Time spent on steps that finished. Crashes, waits and sleep are not in it."""
+    def work_seconds(self, task: str = "") -> float:
+        """Time spent on steps that finished, by the run or by one task. Crashes, waits and sleep are not in it."""
         columns = schema.steps.c
-        rows = self._database.read(sa.select(columns.ended_at, columns.seconds).where(columns.run_id == self.id))
+        query = sa.select(columns.ended_at, columns.seconds).where(columns.run_id == self.id)
+        rows = self._database.read(query.where(columns.key.startswith(task and f"{task}/", autoescape=True)))
         return union_seconds([(row.ended_at - row.seconds, row.ended_at) for row in rows])
+
+    def out_of_time(self, task: str, share: float, under_way: float = 0) -> str:
+        """Which time budget has run out, if one has. The run's work may take up only `share` of its own."""
+        budget = self.brief.budget
+        if self.work_seconds() + under_way > share * budget.seconds:
+            return "the time budget ran out"
+        return (
+            "the task's time budget ran out"
+            if task and self.work_seconds(task) + under_way > budget.task_seconds
+            else ""
+        )
 
     def log(self, kind: str, key: str, text: str, *, once: bool = False) -> None:
         same = self._select(schema.events).where(schema.events.c.kind == kind, schema.events.c.key == key)
         with self._database.write(self.id) as connection:
             if not (once and connection.execute(same).first()):
-                event = Event(time.time(), kind, key, clean(text))
-                connection.execute(sa.insert(schema.events).values(run_id=self.id, **event._asdict()))
+                log(connection, self.id, kind, key, text)
 
-    def events(self) -> list[Event]:
-        rows = self._database.read(self._select(schema.events).order_by(schema.events.c.seq))
-        return [Event(row.at, row.kind, row.key, row.text) for row in rows]
+    def events(self, *kinds: str, after: int = 0) -> list[Event]:
+        """Of these kinds, or of all."""
+        query = self._select(schema.events).where(schema.events.c.seq > after).order_by(schema.events.c.seq)
+        rows = self._database.read(query.where(schema.events.c.kind.in_(kinds)) if kinds else query)
+        return [Event(row.seq, row.at, row.kind, row.key, row.text) for row in rows]

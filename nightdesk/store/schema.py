@@ -28,11 +28,18 @@ runs = Table(
     "runs",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("status", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
     Column("reason", Text, nullable=False),
     Column("brief", JSON, nullable=False),
     Column("created_at", Float, nullable=False, index=True),
     Column("ended_at", Float),
+    Column("batch", Text, nullable=False, server_default="", index=True),
+    Column("schedule", Text, nullable=False, server_default=""),
+    Column("report", Text, nullable=False, server_default=""),
+    Column("stage", Text, nullable=False, server_default="started"),
+    Column("staged_at", Float, nullable=False, server_default="0"),
+    Column("retries", Integer, nullable=False, server_default="0"),
+    Column("amendments", JSON),
 )
 
 controls = Table(
@@ -48,7 +55,11 @@ controls = Table(
 tasks = _rows("tasks")
 for _name, _default in (("status", "pending"), ("error", ""), ("doing", ""), ("waiting", "")):
     tasks.append_column(Column(_name, Text, nullable=False, server_default=_default))
+for _name in ("retry_at", "ended_at"):
+    tasks.append_column(Column(_name, Float))
 
+plans = _rows("plans")
+changes = _rows("changes")
 queries = _rows("queries")
 rounds = _rows("rounds")
 sources = _rows("sources")
@@ -82,7 +93,7 @@ calls = Table(
     Column("output_tokens", Integer, nullable=False),
     Column("cost_usd", Float),
     Column("estimated", Integer, nullable=False),
-    Column("started_at", Float, nullable=False),
+    Column("started_at", Float, nullable=False, index=True),
     Column("held_until", Float, nullable=False),  # the lease while open; afterwards, no retry before this
 )
 
@@ -103,6 +114,64 @@ snapshots = Table(
     Column("id", Text, primary_key=True),
     Column("about", JSON, nullable=False),
     Column("content", LargeBinary, nullable=False),
+    Column("used_at", Float, nullable=False, server_default="0"),
+)
+
+# One row for each thing that is asked. Searches of several steps share a version, which is null until it is put.
+approvals = Table(
+    "approvals",
+    metadata,
+    _run_id(primary_key=True),
+    Column("item", Text, primary_key=True),
+    Column("subject", Text, nullable=False),
+    Column("searches", JSON, nullable=False),
+    Column("asked_at", Float, nullable=False),
+    Column("reminders", Integer, nullable=False),
+    Column("version", Integer),
+    Column("decision", JSON),
+    Column("decided_at", Float),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("body", JSON, nullable=False),
+    Column("schedule", Text, nullable=False),
+    Column("created_at", Float, nullable=False),
+)
+
+schedules = Table("schedules", metadata, Column("name", Text, primary_key=True), Column("body", JSON, nullable=False))
+
+notices = Table(
+    "notices",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("body", JSON, nullable=False),
+    Column("webhook", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("state", Text, nullable=False, index=True),
+    Column("created_at", Float, nullable=False),
+)
+
+providers = Table(
+    "providers",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("held_until", Float, nullable=False),
+    Column("answered", Integer, nullable=False),
+    Column("down_since", Float),
+)
+
+# The last minute's requests under each rate limit.
+turns = Table(
+    "turns",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("at", Float, nullable=False),
+    Column("tokens", Integer, nullable=False),
 )
 
 # The snapshot that some bytes gave, so that an unchanged file is not parsed again.

@@ -1,6 +1,7 @@
 """Compressed, content-addressed snapshots, shared by all runs."""
 
 import json
+import time
 import zlib
 from collections.abc import Collection, Iterable
 from datetime import date
@@ -43,8 +44,14 @@ class Snapshots:
             if fingerprint:
                 files.append({"fingerprint": fingerprint, "snapshot_id": snapshot.id})
         with self._database.write() as connection:
-            self._database.insert_new(connection, schema.snapshots, rows)
+            self._touch(connection, schema.snapshots.c.id.in_([row["id"] for row in rows]))
+            self._database.insert_new(connection, schema.snapshots, [row | {"used_at": time.time()} for row in rows])
             self._database.insert_new(connection, schema.files, files)
+
+    def _touch(self, connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+        """So that pruning leaves them to the run that is about to name them."""
+        stale = schema.snapshots.c.used_at < time.time() - 3600
+        connection.execute(sa.update(schema.snapshots).where(which, stale).values(used_at=time.time()))
 
     def load(self, snapshot_id: str) -> Snapshot:
         (row,) = self._database.read(sa.select(schema.snapshots).where(schema.snapshots.c.id == snapshot_id))
@@ -59,6 +66,9 @@ class Snapshots:
         known, wanted = {}, list(fingerprints)
         query = sa.select(schema.files.c.fingerprint, schema.snapshots.c.about).join(schema.snapshots)
         for start in range(0, len(wanted), 500):
-            for row in self._database.read(query.where(schema.files.c.fingerprint.in_(wanted[start : start + 500]))):
+            these = schema.files.c.fingerprint.in_(wanted[start : start + 500])
+            with self._database.write() as connection:
+                self._touch(connection, schema.snapshots.c.id.in_(sa.select(schema.files.c.snapshot_id).where(these)))
+            for row in self._database.read(query.where(these)):
                 known[row.fingerprint] = About(*row.about)
         return known

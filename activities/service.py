@@ -1,0 +1,76 @@
+"""The activities that belong to no single run: firing a schedule, admitting a batch's runs, delivering a notice."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from activities.attempt import check_ledger
+from nightdesk.domain.messages import DELIVERY_ATTEMPTS, BatchState, Launch, launch
+from nightdesk.errors import CallError, InputError
+from nightdesk.research.desk import Desk
+from nightdesk.service import admission, firing, webhook
+from nightdesk.stack import faults, schedules
+from nightdesk.stack.executions import is_searchable, send_notices
+
+T = TypeVar("T")
+
+_POLL, _WATCH = 0.5, 20.0  # seconds between looks at the ledger, and between looks at the runs' workflows
+
+
+async def _threaded(work: Callable[..., T], *inputs: object) -> T:
+    future = asyncio.ensure_future(asyncio.to_thread(work, *inputs))
+    while not future.done():
+        activity.heartbeat()
+        await asyncio.wait([future], timeout=1)
+    try:
+        return future.result()
+    except InputError as error:  # the batch or the schedule has been removed
+        raise ApplicationError(str(error), non_retryable=True) from None
+
+
+def build(desk: Desk) -> list[Callable[..., Any]]:
+    ledger, queue = desk.ledger, desk.settings.task_queue
+
+    @activity.defn
+    async def fire(state: BatchState) -> None:
+        check_ledger(desk, state.ledger)
+        await _threaded(firing.fire, desk, state.schedule, state.batch, activity.info().workflow_id)
+        if timing := await schedules.timing(activity.client(), state.schedule):
+            await _threaded(firing.report_missed, ledger, state.schedule, timing.missed)
+
+    @activity.defn
+    async def admit(state: BatchState) -> list[Launch]:
+        """The runs to start now, once there are any. None: the batch is over."""
+        check_ledger(desk, state.ledger)
+        client, until = activity.client(), time.monotonic() + _WATCH
+        for run in await _threaded(admission.under_way, ledger, state.batch, state.started):
+            activity.heartbeat()
+            if ending := await faults.ending(client, run):
+                await _threaded(ledger.record(run.id).end, *ending)
+        while True:
+            runs = await _threaded(admission.admit, ledger, state.batch)
+            await send_notices(client, ledger, queue)
+            if runs is not None:
+                searchable = await is_searchable(client)
+                return [launch(ledger.id, run, searchable=searchable) for run in runs]
+            if time.monotonic() > until or activity.is_worker_shutdown():
+                # A retry adds nothing to the history, however long the wait.
+                benign, soon = ApplicationErrorCategory.BENIGN, timedelta(seconds=_POLL)
+                raise ApplicationError("No run can start yet.", type="Wait", next_retry_delay=soon, category=benign)
+            await asyncio.sleep(_POLL)
+
+    @activity.defn
+    async def deliver(ledger_id: str, notice: str) -> None:
+        check_ledger(desk, ledger_id)
+        is_last = activity.info().attempt >= DELIVERY_ATTEMPTS
+        try:
+            await asyncio.to_thread(webhook.deliver, ledger, desk.settings, notice, is_last)
+        except CallError as error:
+            raise ApplicationError(str(error), type="Undelivered") from None
+
+    return [fire, admit, deliver]

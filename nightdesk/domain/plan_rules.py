@@ -1,0 +1,57 @@
+"""What code has to say about a plan: what it takes for granted, what it would ask, and whether an edit can run."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from nightdesk.domain.brief import Brief
+from nightdesk.domain.plan import DOCUMENTS, Assignment
+from nightdesk.domain.words import clean, stems
+
+MOST_CLARIFICATIONS = 3
+_MOST_TASKS, _MOST_QUESTIONS, _LONGEST = 20, 10, 4000
+_CHOICE = re.compile(r"\b(should|best|better|worth|recommend\w*)\b", re.IGNORECASE)
+_RECENT = re.compile(r"\b(latest|recent\w*|current\w*|now|today|trends?)\b", re.IGNORECASE)
+_PLACE = re.compile(r"\b(market|legal|laws?|regulat\w+|tax\w*)\b", re.IGNORECASE)
+
+
+def assumptions(brief: Brief) -> Iterator[str]:
+    """Those that follow from the brief, whoever made the plan."""
+    filters = brief.filters
+    if not brief.connectors:
+        yield "The answer is in your documents. The web is not searched."
+    elif filters.include_domains:
+        yield f"Of the web, only {', '.join(filters.include_domains)} is worth reading."
+    if brief.documents and brief.connectors:
+        yield "Your documents are private: nothing from them goes into a web search."
+    yield f"Sources from before {filters.since} do not count." if filters.since else "Sources of any age count."
+    if not brief.is_written:
+        yield "Quoted passages will do: with no language model, nothing is weighed or recommended."
+
+
+def clarifications(brief: Brief) -> Iterator[str]:
+    """For want of a model's."""
+    if _CHOICE.search(brief.question) and not brief.context:
+        yield "What matters most in this choice, and what would rule an option out?"
+    if _RECENT.search(brief.question) and not brief.filters.since:
+        yield "How far back is still of interest? --since sets that for a new run."
+    if _PLACE.search(brief.question):
+        yield "Which countries or regions does it concern?"
+
+
+def plan_fault(brief: Brief, assignments: Sequence[Assignment]) -> str:
+    """Why a plan that a person has edited cannot run, if it can't."""
+    if not 0 < len(assignments) <= _MOST_TASKS:
+        return f"it needs 1 to {_MOST_TASKS} tasks"
+    for n, assignment in enumerate(assignments, 1):
+        texts = (*assignment.questions, assignment.out_of_scope)
+        if assignment.role not in brief.roles:
+            return f"task {n} has the role {assignment.role!r}; choose from {', '.join(brief.roles)}"
+        if assignment.private and not brief.documents:
+            return f"task {n} searches documents, and the run was given none"
+        if not assignment.private and (assignment.role == DOCUMENTS or not brief.connectors):
+            return f"task {n} searches the web, which {'its role' if brief.connectors else 'this run'} may not"
+        if not 0 < len(assignment.questions) <= _MOST_QUESTIONS or not all(map(stems, assignment.questions)):
+            return f"task {n} needs 1 to {_MOST_QUESTIONS} questions, each with a word to search for"
+        if any(len(text) > _LONGEST or text != clean(text) for text in texts) or assignment.fills or assignment.hints:
+            return f"task {n} may hold only a role, questions and what is out of scope, each on one line"
+    return ""

@@ -1,0 +1,60 @@
+"""A rough guess at what a run will use, from the number of its steps and the usual size of each."""
+
+from collections.abc import Sequence
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Brief
+from nightdesk.domain.plan import ADVERSARY, Assignment
+from nightdesk.models.providers import priced
+
+_DRAWS = {"quick": 1, "standard": 2, "deep": 2}  # calls in a round
+_SEARCHES, _PAGES = 10, {"quick": 12, "standard": 16, "deep": 20}  # in a round on the web
+_USUAL_SPECIALISTS = 3  # in a plan that a model has yet to make
+_WORDS_PER_SECTION = 200
+
+
+class Estimate(Frozen):
+    model_calls: int
+    tokens: int
+    cost_usd: float | None  # None: a price is unknown
+    searches: int
+    pages: int
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        pairs = {name: (value, getattr(other, name)) for name, value in self}
+        return Estimate(**{name: None if None in pair else sum(pair) for name, pair in pairs.items()})
+
+    def __str__(self) -> str:
+        web = f"{self.searches:,} searches and {self.pages:,} pages" if self.searches else ""
+        if not self.model_calls:
+            return f"no model calls, $0{web and f'; about {web}'}"
+        cost = "at an unknown price" if self.cost_usd is None else f"${self.cost_usd:.2f}"
+        return f"about {self.model_calls:,} model calls, {self.tokens:,} tokens, {cost}{web and f'; {web}'}"
+
+
+def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool = True) -> Estimate:
+    """It assumes that each specialist uses its rounds once, and that the report is revised once."""
+    recipe, tasks = brief.recipe, list(assignments)
+    if brief.is_written and not is_final and not brief.focus:
+        tasks += tasks[-1:] * (min(_USUAL_SPECIALISTS, recipe.specialists) - len(tasks))
+    rounds = [task for task in tasks for _ in range(recipe.rounds)] + tasks[-1:] * recipe.fill_ins
+    on_web = sum(not task.private for task in rounds)
+    attacks = (on_web + recipe.escalations + 1) * brief.adversary if on_web else 0
+    # The role, its calls, and the tokens in and out of each.
+    steps = [
+        ("planner", 1 + bool(brief.context), 900, 400),
+        (ADVERSARY, attacks, 600, 200),
+        ("analyst", 1, 12_000, 1500),
+    ]
+    steps += [(task.role, *size) for task in rounds for size in ((1, 1200, 300), (_DRAWS[brief.depth], 4000, 1200))]
+    steps += [("writer", 2 + max(2, brief.words // _WORDS_PER_SECTION), 3000, 600)]
+    steps += [(critic, 1 if critic == "judge" else 2, 3000, 500) for critic in brief.critics]
+    spends = [(n, priced(brief.cast[role].models[0], into, out)) for role, n, into, out in steps if role in brief.cast]
+    costs = [spend.cost_usd and n * spend.cost_usd for n, spend in spends]
+    return Estimate(
+        model_calls=sum(n for n, _ in spends),
+        tokens=round(sum(n * spend.tokens for n, spend in spends), -3),
+        cost_usd=None if None in costs else round(sum(filter(None, costs)), 2),
+        searches=(on_web * _SEARCHES + attacks * 2 * recipe.attacks) * len(brief.connectors),
+        pages=on_web * _PAGES[brief.depth],
+    )

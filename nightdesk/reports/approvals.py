@@ -1,0 +1,215 @@
+"""What a person is shown to decide on, and the files in which they can edit it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationError
+
+from nightdesk.domain.approval import Approval
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Brief, Budget, Subject
+from nightdesk.domain.plan import DOCUMENTS, Assignment, Plan
+from nightdesk.domain.plan_rules import assumptions
+from nightdesk.domain.report import Report
+from nightdesk.domain.words import clean
+from nightdesk.errors import InputError
+from nightdesk.estimates import Estimate, estimate
+from nightdesk.files import describe, read_yaml, write_whole
+from nightdesk.reports.export import rendered
+from nightdesk.reports.markup import bullets, inert
+from nightdesk.store.record import Record
+
+_SHOWN = ".shown"
+_HOW = {
+    "plan": "Change, add or remove tasks. Assumptions and clarifications are only for reading.",
+    "queries": "Change, add or remove searches. Only those that are left will be sent.",
+}
+
+
+def _listed(value: object) -> object:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _said(value: object) -> object:
+    """Unquoted, "Heron: costs" is a mapping to YAML, and 2025 is a number."""
+    if isinstance(value, dict) and len(value) == 1:
+        return "".join(f"{name}: {'' if rest is None else rest}" for name, rest in value.items())
+    return value if isinstance(value, list | dict) else "" if value is None else str(value)
+
+
+Line = Annotated[str, BeforeValidator(_said), AfterValidator(clean)]
+Lines = Annotated[tuple[Line, ...], BeforeValidator(_listed)]
+Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class PlannedTask(Frozen):
+    role: Annotated[str, Word]
+    searches: Annotated[Literal["web", "documents"] | None, Word] = None
+    questions: Lines
+    out_of_scope: Line = ""
+
+
+class Preview(Frozen):
+    """A plan, as people read and edit it."""
+
+    question: str
+    tasks: tuple[PlannedTask, ...]
+    assumptions: tuple[str, ...]
+    clarifications: tuple[str, ...]
+    models: tuple[str, ...]
+    budget: Budget
+    estimate: Estimate
+    is_final: bool  # or else a model will make the real one
+
+
+class Pending(Frozen):
+    version: int
+    subject: Subject
+    asked_at: datetime
+    timeout_at: datetime | None
+    path: str  # the report to read, or the plan or searches to edit
+    plan: Preview | None = None
+    searches: dict[str, tuple[str, ...]] | None = None
+
+
+class _Edits(Frozen):
+    version: PositiveInt | None = None
+    tasks: tuple[PlannedTask, ...] | None = None
+    searches: dict[str, Lines] | None = None
+
+
+def preview(brief: Brief, plan: Plan, *, is_final: bool = True) -> Preview:
+    return Preview(
+        question=brief.question,
+        tasks=[
+            PlannedTask(
+                role=a.role,
+                searches="documents" if a.private else "web",
+                questions=a.questions,
+                out_of_scope=a.out_of_scope,
+            )
+            for a in plan.assignments
+        ],
+        assumptions=(*plan.assumptions, *assumptions(brief)),
+        clarifications=plan.clarifications,
+        models=tuple(map(str, brief.models)),
+        budget=brief.budget,
+        estimate=estimate(brief, plan.assignments, is_final=is_final),
+        is_final=is_final,
+    )
+
+
+def caps(budget: Budget) -> str:
+    money = [f"${budget.cost_usd:.4g}"] if budget.cost_usd else []
+    money += [f"{budget.tokens:,} tokens"] if budget.tokens else []
+    hours, minutes = budget.seconds / 3600, budget.seconds / 60
+    time = (
+        f"{hours:g} h"
+        if hours.is_integer()
+        else f"{minutes:g} min"
+        if minutes.is_integer()
+        else f"{budget.seconds:g} s"
+    )
+    return " and ".join(filter(None, (", ".join(money), f"{time} of work")))
+
+
+def _text(text: str) -> str:
+    return inert(text, keep_addresses=True)
+
+
+def plan_blocks(plan: Preview) -> Iterator[str]:
+    for n, task in enumerate(plan.tasks, 1):
+        yield f"**{n}. {task.role}**, searching {'the web' if task.searches == 'web' else 'your documents'}"
+        yield bullets(
+            map(_text, [*task.questions, *filter(None, [task.out_of_scope and f"Leaves out: {task.out_of_scope}"])])
+        )
+    yield from ("**It assumes**", bullets(map(_text, plan.assumptions)))
+    if plan.clarifications:
+        yield from ("**It would help to know**", bullets(map(_text, plan.clarifications)))
+    if not plan.is_final:
+        yield "No model was asked. Its planner will divide the work its own way; `--approve plan` shows that first."
+    yield f"Estimate: {plan.estimate}. Capped at {caps(plan.budget)}."
+
+
+def as_markdown(pending: Pending) -> str:
+    if pending.subject == "report":
+        return Path(pending.path).read_text(encoding="utf-8")
+    blocks = [f"# {'Plan' if pending.plan else 'Searches to send'}, version {pending.version}"]
+    blocks += plan_blocks(pending.plan) if pending.plan else []
+    for item, searches in (pending.searches or {}).items():
+        task, number, step = item.split("/")
+        who = "The adversary, after " if step.startswith("aim") else ""
+        blocks += [f"**{who}{_text(task)}{f', round {number}' * (number != '0')}**", bullets(map(_text, searches))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _editable(record: Record, approval: Approval, content: dict[str, Any]) -> str:
+    how = f"# {_HOW[approval.subject]}\n# Then: nightdesk approve {record.id} --plan THIS_FILE\n"
+    return how + yaml.safe_dump(
+        {"version": approval.version} | content, sort_keys=False, allow_unicode=True, width=1000
+    )
+
+
+def show(record: Record, folder: Path) -> Pending | None:
+    """The version that waits, which from now on is the one that a decision here is about."""
+    if not (approval := record.approvals.waiting()):
+        return None
+    brief, plan, searches = record.brief, None, None
+    if approval.subject == "plan":
+        plan = preview(brief, record.all(Plan, [approval.item])[0])
+        text = _editable(
+            record, approval, plan.model_dump(mode="json", include={"tasks", "assumptions", "clarifications"})
+        )
+    elif approval.subject == "queries":
+        searches = approval.items
+        text = _editable(record, approval, {"searches": {item: list(texts) for item, texts in searches.items()}})
+    else:
+        text = rendered(record, record.all(Report, [approval.item])[0])
+    path = folder / f"{approval.subject}-{approval.version}.{'md' if approval.subject == 'report' else 'yaml'}"
+    if approval.subject == "report" or not path.exists():  # it may hold someone's edits
+        write_whole(path, text)
+    write_whole(folder / _SHOWN, str(approval.version))
+    timeout = brief.approve.timeout
+    return Pending(
+        **approval.model_dump(include={"version", "subject", "asked_at"}),
+        timeout_at=approval.asked_at.timestamp() + timeout if timeout else None,
+        path=str(path),
+        plan=plan,
+        searches=searches,
+    )
+
+
+def last_shown(folder: Path) -> int:
+    """With none shown, the first: no other can have taken its place unseen."""
+    try:
+        return int((folder / _SHOWN).read_text())
+    except (OSError, ValueError):
+        return 1
+
+
+def read_edits(path: Path, brief: Brief) -> dict[str, Any]:
+    """As fields of a decision."""
+    content = {str(name).strip().lower(): value for name, value in read_yaml(path).items()}
+    for name in Preview.model_fields.keys() - _Edits.model_fields.keys():
+        content.pop(name, None)
+    try:
+        edits = _Edits.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{path}: {': '.join(describe(error))}.") from None
+    if edits.tasks is None and edits.searches is None:
+        raise InputError(f"{path} has neither `tasks` nor `searches`. Edit the file that `nightdesk status` names.")
+    found: dict[str, Any] = edits.model_dump(exclude={"tasks"}, exclude_none=True)
+    if edits.tasks is not None:
+        found["assignments"] = [
+            Assignment(
+                **task.model_dump(exclude={"searches"}),
+                private=task.searches == "documents"
+                if task.searches
+                else task.role == DOCUMENTS or not brief.connectors,
+            )
+            for task in edits.tasks
+        ]
+    return found

@@ -1,0 +1,109 @@
+"""Where a batch stands, and its digest: each question with the start of its answer."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.batch import Batch, Terms
+from nightdesk.domain.changes import CHANGED, Change, Fate, tally
+from nightdesk.domain.report import Report
+from nightdesk.domain.run import Status, Usage
+from nightdesk.reports import changes
+from nightdesk.reports.folder import REPORT
+from nightdesk.reports.markup import counted, inert, link
+from nightdesk.reports.page import mark_of
+from nightdesk.reports.status import RunSummary, spend, summary
+from nightdesk.store.record import Record
+
+FILE = "digest.md"
+_LEAD = 2  # sentences
+
+
+class Entry(RunSummary):
+    changes: dict[Fate, int] | None = None
+    report_path: str | None = None
+    gist: str = ""  # Markdown
+
+
+class BatchStatus(Frozen):
+    id: str
+    status: Status
+    schedule: str
+    created_at: datetime
+    terms: Terms
+    runs: tuple[Entry, ...]
+    usage: Usage
+    waiting: str = ""
+    digest_path: str | None = None
+
+
+def outcome(statuses: Iterable[str]) -> str:
+    return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in Counter(statuses).most_common())
+
+
+def _overall(statuses: Sequence[Status]) -> Status:
+    first: tuple[Status, ...] = ("running", "awaiting_approval", "paused")
+    if unfinished := next((status for status in first if status in statuses), None):
+        return unfinished
+    return statuses[0] if len(set(statuses)) == 1 else "partial"
+
+
+def _lead(record: Record, report: Report) -> str:
+    dossier, said = record.appraised(report), []
+    for sentence in [s for paragraph in report.answer for s in paragraph.sentences if s.claims][:_LEAD]:
+        source = dossier.source(dossier.by_id[sentence.claims[0]].evidence[0])
+        cited = f"{mark_of(dossier.appraisals[sentence.claims[0]])} — {link(source.title, source.url)}"
+        text = inert(sentence.text)
+        said.append(
+            {"quote": f"“{text}” {cited}", "analysis": f"Our analysis: *{text}*"}.get(sentence.kind, f"{text} {cited}")
+        )
+    return "\n\n".join(said)
+
+
+def _entry(record: Record, folder: Callable[[str], Path], in_full: bool) -> Entry:
+    run = record.run()
+    found = record.all(Change) if run.brief.previous and run.ended_at else None
+    gist = [_lead(record, report)] if in_full and (report := record.published()) else []
+    gist += changes.blocks(run.brief.previous, found) if in_full and found is not None else []
+    return Entry(
+        **dict(summary(run)),
+        changes=None if found is None else tally(found),
+        report_path=str(folder(run.id) / REPORT) if run.report and in_full else None,
+        gist="\n\n".join(gist),
+    )
+
+
+def status_of(
+    batch: Batch, records: Sequence[Record], folder: Callable[[str], Path], *, in_full: bool = False
+) -> BatchStatus:
+    entries, used = (
+        [_entry(record, folder, in_full) for record in records],
+        [record.calls.usage() for record in records],
+    )
+    totals = {name: sum(getattr(usage, name) or 0 for usage in used) for name in Usage.model_fields}
+    unpriced = any(usage.cost_usd is None for usage in used)
+    return BatchStatus(
+        **batch.model_dump(include={"id", "schedule", "created_at", "terms"}),
+        status=_overall([entry.status for entry in entries]),
+        runs=entries,
+        usage=Usage(**totals | {"cost_usd": None if unpriced else round(totals["cost_usd"], 6)}),
+    )
+
+
+def changed(entries: Iterable[Entry]) -> str:
+    counts = sum((Counter(entry.changes) for entry in entries), Counter[Fate]())
+    return ", ".join(f"{counts[fate]} {fate.replace('_', ' ')}" for fate in CHANGED if counts[fate])
+
+
+def render(batch: BatchStatus) -> str:
+    said = (
+        f"{counted(len(batch.runs), 'question')}: {outcome(entry.state for entry in batch.runs)}; {spend(batch.usage)}."
+    )
+    blocks = [f"# Digest of {inert(batch.id)}", said + (f" Changes: {news}." if (news := changed(batch.runs)) else "")]
+    for n, entry in enumerate(batch.runs, 1):
+        blocks += [f"## {n}. {inert(entry.question, keep_addresses=True)}", entry.gist]
+        where = link("Report", Path(entry.report_path).as_uri()) if entry.report_path else "No report"
+        blocks.append(f"{where}. Run {entry.id} is {entry.state.replace('_', ' ')}. {inert(entry.reason)}".strip())
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,1 @@
+"""Runs as a service: their control, batches, schedules and notices."""

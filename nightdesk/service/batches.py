@@ -1,0 +1,204 @@
+"""Submit a file of questions, and follow its runs."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import sqlalchemy as sa
+
+from nightdesk.domain.base import digest
+from nightdesk.domain.batch import Batch, Terms
+from nightdesk.domain.brief import Amendment, Brief
+from nightdesk.domain.messages import BatchState
+from nightdesk.domain.run import UNFINISHED
+from nightdesk.domain.source import Source
+from nightdesk.errors import InputError, SetupError
+from nightdesk.files import real_path, write_whole
+from nightdesk.reports import digest as digests
+from nightdesk.reports.digest import BatchStatus
+from nightdesk.reports.folder import write_folder
+from nightdesk.reports.markup import counted
+from nightdesk.service.control import lacks, reopen
+from nightdesk.service.site import Site, user
+from nightdesk.store.ledger import Selection, new_id
+from nightdesk.store.lifecycle import Lifecycle
+
+if TYPE_CHECKING:
+    from nightdesk.briefing import Request
+
+_MOST_NAMED = 8  # bad rows
+_POLL, _RECONCILE_EVERY = 0.5, 10.0
+
+
+class Question(NamedTuple):
+    key: str
+    request: "Request"
+    brief: Brief
+
+
+def key_of(request: "Request", earlier: Counter[str]) -> str:
+    """What is asked, and of what. Not its budget or approvals: a row that is finished stays finished."""
+    limits = dict.fromkeys(("max_cost", "max_tokens", "max_time", "task_time", "approve_timeout"))
+    paths = {name: list(map(real_path, getattr(request, name))) for name in ("docs", "context")}
+    same = replace(request, approve=[], on_timeout="", notify="", depth=request.depth.lower(), **limits, **paths)  # type: ignore[arg-type]
+    earlier[key := digest(same)] += 1
+    return f"{key}.{earlier[key]}"
+
+
+def check_terms(terms: Terms, briefs: list[Brief]) -> None:
+    from nightdesk.briefing import check_priced
+
+    if terms.cost_usd:
+        check_priced([model for brief in briefs for model in brief.models])
+
+
+class Batches:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def read(self, path: Path, base: "Request", *, local: bool = True) -> list[Question]:
+        """Every row is checked, and all that are bad are named. Unless `local`, `docs` name the workers' folders."""
+        from nightdesk.documents.intake import find_files
+        from nightdesk.service.rows import request_of, unused_columns
+        from nightdesk.tables import read_rows
+
+        self._site.brief(replace(base, question="The command's own options"))
+        rows, questions, faults, keys = read_rows(path, "question"), [], [], Counter[str]()
+        unused, found = unused_columns(path, rows), set[Path]()
+        for row in rows:
+            try:
+                request = request_of(row, base, path.parent if local else None)
+                for flag, given in (("docs", request.docs if local else []), ("context", request.context)):
+                    find_files([entry for entry in given if entry not in found], self._site.settings.home, flag)
+                    found.update(given)
+                questions.append(Question(key_of(request, keys), request, self._site.brief(request)))
+            except InputError as error:
+                faults.append(f"{row.place.capitalize()}: {error}")
+        if faults:
+            more = f" And {len(faults) - _MOST_NAMED} more." if len(faults) > _MOST_NAMED else ""
+            bad = f"{path} has {counted(len(faults), 'bad row')}, so nothing was started."
+            raise InputError(f"{bad} {' '.join(faults[:_MOST_NAMED])}{more}")
+        if unused:
+            self._site.say(f"Not options, and so ignored: {', '.join(unused)}.")
+        return questions
+
+    def submit(self, path: Path, base: "Request", terms: Terms, *, fresh: bool = False) -> str:
+        """A file that has been submitted before goes on with its batch, unless `fresh`."""
+        site, questions = self._site, self.read(path, base)
+        check_terms(terms, [question.brief for question in questions])
+        prepared = self._take_in(path, questions)
+        site.get_ready(*(brief for brief, _ in prepared.values()))
+        now, name = datetime.now(UTC), f"batch-{new_id()}"
+        origin, fingerprint = real_path(path).as_uri(), digest(*prepared)
+        batch = Batch(id=name, workflow=name, origin=origin, fingerprint=fingerprint, created_at=now, submitted_at=now)
+        if not fresh and (before := self._earlier(batch, set(prepared))):
+            site.reconcile(site.ledger.runs(Selection(UNFINISHED, before.id)))
+            for run in site.ledger.runs(Selection(("failed",), before.id)):
+                site.executions.terminate(run.id, "retried")
+        with site.ledger.batches.changing() as connection:
+            if not fresh and (before := self._earlier(batch, set(prepared))):
+                batch = batch.model_copy(update=before.model_dump(include={"id", "workflow", "created_at", "runs"}))
+                self._drop(connection, [run for key, run in before.runs.items() if key not in prepared])
+            runs = {key: self._run_for(connection, batch, key, *parts) for key, parts in prepared.items()}
+            site.ledger.batches.put(connection, batch.model_copy(update={"runs": runs, "terms": terms}))
+        summary = f"`{path.name.replace('`', '')}`, {counted(len(runs), 'row')}"
+        site.executions.start_batch(
+            BatchState(ledger=site.ledger.id, batch=batch.id), summary.encode(errors="replace").decode()
+        )
+        return batch.id
+
+    def _take_in(self, path: Path, questions: list[Question]) -> dict[str, tuple[Brief, list[Source]]]:
+        """Rows often share their documents."""
+        read: dict[object, tuple[Brief, list[Source]]] = {}
+        prepared = {}
+        for key, request, brief in questions:
+            if (same := (*request.docs, None, *request.context, brief.filters.since)) not in read:
+                try:
+                    read[same] = self._site.take_in(request, brief)
+                except InputError as error:
+                    raise InputError(f"{path}, for “{brief.question[:60]}”: {error} Nothing was started.") from None
+            counts = {name: getattr(read[same][0], name) for name in ("documents", "context", "unreadable")}
+            prepared[key] = brief.model_copy(update=counts), read[same][1]
+        return prepared
+
+    def _earlier(self, batch: Batch, keys: set[str]) -> Batch | None:
+        """The same rows wherever the file now is, or the same file with some of the same rows."""
+        for other in self._site.ledger.batches.of(""):
+            if other.fingerprint == batch.fingerprint or (other.origin == batch.origin and keys & other.runs.keys()):
+                return other
+        return None
+
+    def _drop(self, connection: sa.Connection, names: list[str]) -> None:
+        for name in names:
+            life = Lifecycle(self._site.ledger.database, connection, name)
+            if life.run.stage == "queued":
+                life.end("cancelled", "Its row was taken out of the batch's file.")
+
+    def _run_for(self, connection: sa.Connection, batch: Batch, key: str, brief: Brief, sources: list[Source]) -> str:
+        """A row that failed redoes what it lacks, on today's budget and models. A cancelled one starts afresh."""
+        ledger = self._site.ledger
+        if key in batch.runs:
+            record, life = ledger.record(batch.runs[key]), Lifecycle(ledger.database, connection, batch.runs[key])
+            amendment = Amendment(at=datetime.now(UTC), by=user(), budget=brief.budget, cast=brief.cast)
+            if life.run.status in UNFINISHED and life.run.stage == "queued":
+                life.amend(amendment)
+            if life.run.status not in ("failed", "cancelled"):
+                return record.id
+            # Where it has found nothing yet, the fault may lie in settings that no amendment reaches.
+            if life.run.status == "failed" and record.progress().claims and (edition := lacks(record)):
+                reopen(record, life, edition, amendment, "queued")
+                return record.id
+        return ledger.create(brief, sources, (connection, batch)).id
+
+    def status(self, name: str) -> BatchStatus:
+        """Also brings the digest and the runs' folders up to date. Starts nothing."""
+        site, batch = self._site, self._site.ledger.batches.find(name)
+        waiting = self._reconcile(batch)
+        records = [site.ledger.record(run) for run in batch.runs.values()]
+        for record in records:
+            if (run := record.run()).stage != "queued" or run.ended_at:
+                write_folder(record, run, site.folder(run.id))
+        found = digests.status_of(batch, records, site.folder, in_full=True)
+        path = site.folder(name) / digests.FILE
+        write_whole(path, digests.render(found))
+        return found.model_copy(update={"waiting": waiting, "digest_path": str(path)})
+
+    def _reconcile(self, batch: Batch) -> str:
+        runs = self._site.ledger.runs(Selection(UNFINISHED, batch.id))
+        waiting, polling = self._site.reconcile(runs)
+        return waiting or (self.lost(batch) if polling and any(run.stage != "started" for run in runs) else "")
+
+    def lost(self, batch: Batch) -> str:
+        """What its queued runs wait for if its own workflow has gone."""
+        try:
+            ending = self._site.executions.batch_ending(batch)
+        except SetupError:
+            return ""
+        cure = f"`nightdesk cancel {batch.id}` ends its runs" if batch.schedule else "submit its file again"
+        return f"the workflow of {batch.id}, which has stopped; {cure}. {ending[1]}" if ending else ""
+
+    def follow(self, name: str) -> Iterator[BatchStatus]:
+        """Its status, again and again until every run has ended or waits for a person."""
+        site, batch = self._site, self._site.ledger.batches.find(name)
+        records, checked, waiting, before = (
+            [site.ledger.record(run) for run in batch.runs.values()],
+            time.monotonic(),
+            "",
+            None,
+        )
+        if any(place.status == "running" for place in site.ledger.batches.places(name)):
+            site.refresh_keys()
+            site.up()
+        while "running" in map(attrgetter("status"), places := site.ledger.batches.places(name)):
+            if time.monotonic() - checked > _RECONCILE_EVERY:
+                site.revive()
+                waiting, checked = self._reconcile(batch), time.monotonic()
+            if before != (before := (sorted(places), waiting)):
+                yield digests.status_of(batch, records, site.folder).model_copy(update={"waiting": waiting})
+            time.sleep(_POLL)
+        yield self.status(name)

@@ -1,0 +1,104 @@
+"""A batch file's rows as requests. A row's options stand over those of the command."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from nightdesk.briefing import Request
+from nightdesk.domain.words import clean
+from nightdesk.errors import InputError
+from nightdesk.files import real_path
+from nightdesk.tables import Row
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x", "on"), True) | dict.fromkeys(
+    ("false", "no", "n", "0", "off"), False
+)
+_SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
+_NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate"}
+
+
+def _text(value: object) -> str:
+    """A spreadsheet gives 2025 as a float, and a date as a date."""
+    if isinstance(value, list | dict):
+        raise ValueError("give one value")
+    if isinstance(value, date):
+        return value.isoformat()[:10]
+    return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+
+
+def _parts(value: object, between: str = r"[,;\n]") -> list[str]:
+    parts = value if isinstance(value, list) else re.split(between, value) if isinstance(value, str) else [value]
+    return [text for part in parts if (text := _text(part))]
+
+
+def _truth(value: object) -> bool:
+    if (found := _TRUTHS.get(_text(value).lower())) is None:
+        raise ValueError("give yes or no")
+    return found
+
+
+def _cost(value: object) -> float:
+    text = re.sub(r"[$\s]|USD", "", _text(value))
+    if not re.fullmatch(r"\d*\.?\d+|\d+,\d\d?", text):
+        raise ValueError("give dollars, such as 2.50")
+    return float(text.replace(",", "."))
+
+
+def _count(value: object) -> int:
+    if not re.fullmatch(r"\d+|\d{1,3}([,. '_]\d{3})+", text := _text(value).removesuffix(".0")):
+        raise ValueError("give a whole number")
+    return int(re.sub(r"\D", "", text))
+
+
+def _day(value: object) -> str:
+    return re.sub(r"[T ]00:00(:00)?Z?$", "", re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", _text(value)))
+
+
+def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
+    def path(value: object) -> Path:
+        """Beside the file, or failing that in the working folder."""
+        given = _text(value)
+        spellings = (base / name for name in (given, given.replace("\\", "/")) for base in (folder or Path(), Path()))
+        return next((real_path(found) for found in spellings if found.exists()), Path(given))
+
+    return {
+        **dict.fromkeys(("question", "depth", "length", "max_time", "task_time"), _text),
+        **dict.fromkeys(("focus", "include_domains", "exclude_domains", "approve"), _parts),
+        **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate"), _truth),
+        **dict.fromkeys(("docs", "context"), lambda value: [path(part) for part in _parts(value, r"[;\n]")]),
+        **({} if folder else {"docs": lambda value: list(map(Path, _parts(value)))}),
+        "recipe": lambda value: str(path(value)) if "." in _text(value) else _text(value),
+        "register": path,
+        "since": _day,
+        "max_cost": _cost,
+        "max_tokens": _count,
+    }
+
+
+def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
+    """People keep notes beside their questions. But a column that looks like an option is a mistake."""
+    known = [*_readers(path.parent), *_SPELLINGS, *_NEGATIONS]
+    unused = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in known]
+    for name in unused:
+        if near := difflib.get_close_matches(name, known, 1, 0.8):
+            raise InputError(f"{path}: there is no option {name!r}. Is it {near[0]}?")
+    return unused
+
+
+def request_of(row: Row, base: Request, folder: Path | None) -> Request:
+    """With no `folder` for paths to be in, `docs` are names."""
+    readers, values = _readers(folder), dict[str, Any]()
+    for column, cell in row.cells.items():
+        name = _SPELLINGS.get(column) or _NEGATIONS.get(column) or column
+        try:
+            if name in readers:
+                values[name] = not _truth(cell) if column in _NEGATIONS else readers[name](cell)
+        except ValueError as error:
+            raise InputError(f"{column} is {clean(str(cell))[:60]!r}: {error}.") from None
+    if "question" not in values:
+        raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
+    return replace(base, **values)

@@ -1,0 +1,189 @@
+"""One home's settings, ledger and Temporal service: what every part of the client works with."""
+
+import getpass
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from nightdesk.domain.brief import Brief, Model
+from nightdesk.domain.recipe import View
+from nightdesk.domain.run import UNFINISHED, Run
+from nightdesk.domain.source import Source
+from nightdesk.errors import InputError, SetupError
+from nightdesk.models.download import prepare
+from nightdesk.models.providers import HOSTED, find_key, key_name
+from nightdesk.settings import Settings
+from nightdesk.stack import embedded, state
+from nightdesk.store.ledger import Ledger, Selection
+from nightdesk.store.record import Record
+
+if TYPE_CHECKING:
+    from nightdesk.briefing import Request
+    from nightdesk.stack.executions import Executions
+
+_STACK_PATIENCE = 60.0
+
+
+def user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
+
+
+class Site:
+    """Temporal and the document readers are imported on first use: reading a finished run needs neither."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        say: Callable[[str], None] = lambda _: None,
+        reading: Callable[[int, int], None] = lambda *_: None,
+    ) -> None:
+        """`say` gets news of downloads and skipped files. `reading` gets (documents done, documents in all)."""
+        self.settings = settings
+        self.say = say
+        self._reading = reading
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "ledger" in self.__dict__:
+            self.ledger.close()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        self.settings.make_home()
+        return Ledger(self.settings.ledger_url)
+
+    @cached_property
+    def executions(self) -> "Executions":
+        from nightdesk.stack.executions import Executions
+
+        return Executions(self.settings)
+
+    def folder(self, name: str) -> Path:
+        """Of a run or a batch."""
+        return self.settings.home / "runs" / name
+
+    def start_stack(self) -> None:
+        if self.settings.embedded:
+            embedded.start(self.settings, self.say)
+
+    def up(self) -> None:
+        """Start the embedded stack if that is the one in use, and wait until Temporal answers."""
+        _ = self.ledger
+        self.start_stack()
+        self.executions.has_worker(_STACK_PATIENCE if self.settings.embedded else 0)
+        self.executions.send_notices(self.ledger)
+
+    def down(self) -> bool:
+        return self.settings.home.is_dir() and embedded.stop(self.settings.home)
+
+    @property
+    def is_down(self) -> bool:
+        return self.settings.embedded and not embedded.running(self.settings.home)
+
+    def revive(self) -> None:
+        """Start an embedded stack that was killed, as opposed to stopped with `down`."""
+        if self.is_down and state.read(self.settings.home):
+            self.start_stack()
+
+    def brief(self, request: "Request", view: View = "general") -> Brief:
+        from nightdesk.briefing import make_brief
+
+        brief = make_brief(request, self.settings, view)
+        self.check_keys(brief)
+        return brief
+
+    def check_keys(self, brief: Brief) -> None:
+        for model in brief.models if self.settings.embedded else ():
+            if model.provider in HOSTED and not find_key(model.provider, self.settings.environment):
+                raise InputError(f"The model {model} needs a key: set {key_name(model.provider)}.")
+
+    def context(self, request: "Request") -> list[Source]:
+        if not request.context:
+            return []
+        from nightdesk.documents.intake import find_files, take_in
+
+        intake = take_in(
+            find_files(request.context, self.settings.home, "--context"), self.ledger.snapshots, self._reading
+        )
+        if intake.unreadable:
+            raise InputError(f"--context {intake.unreadable[0]}.")
+        return intake.sources
+
+    def take_in(self, request: "Request", brief: Brief) -> tuple[Brief, list[Source]]:
+        """Snapshot the request's documents, so that workers need none of the user's paths."""
+        if not request.docs and not request.context:
+            return brief, []
+        from nightdesk.documents.intake import documents_for
+
+        home, store = self.settings.home, self.ledger.snapshots
+        brief, documents = documents_for(brief, request.docs, self.context(request), home, store, self._reading)
+        for file in brief.unreadable:
+            self.say(f"Skipped {file}.")
+        return brief, documents
+
+    def download(self, brief: Brief) -> None:
+        """Here, the user sees the downloads."""
+        for name in (brief.ranker, brief.checker):
+            prepare(name, self.settings.cache, self.say)
+
+    def get_ready(self, *briefs: Brief) -> None:
+        """For work on these."""
+        if self.settings.embedded and briefs[0].recipe.view != "critique":
+            self.download(briefs[0])
+        self.refresh_keys(*briefs)
+        self.up()
+
+    def launch(self, record: Record) -> None:
+        try:
+            self.executions.start(self.ledger.id, record.run())
+        except BaseException as error:
+            record.end("failed", f"The run did not start. {error}")
+            raise
+        with record.changing() as life:
+            life.started()
+
+    def refresh_keys(self, *briefs: Brief) -> None:
+        """Hand the embedded worker the keys of these runs, or of all that are to come. An absent key removes none."""
+        if not self.settings.embedded:
+            return
+        self.settings.make_home()
+        briefs = briefs or (
+            *(run.brief for run in self.ledger.runs(Selection(statuses=UNFINISHED))),
+            *(question.brief for schedule in self.ledger.schedules.all() for question in schedule.questions),
+        )
+        models = {model for brief in briefs for model in brief.models if not self._points_elsewhere(model)}
+        keys = {model.url: key for model in models if (key := find_key(model.provider, self.settings.environment))}
+        self.settings.store_keys(keys | self.settings.webhook_keys())
+
+    def _points_elsewhere(self, model: Model) -> bool:
+        """Whether the settings now name another server, whose key this model's server must not be sent."""
+        hosted, settings = HOSTED.get(model.provider), self.settings
+        url = settings.environment.get(hosted.url_setting) if hosted else settings.model_url
+        return url is not None and url.rstrip("/") != model.url
+
+    def reconcile(self, runs: Sequence[Run]) -> tuple[str, bool | None]:
+        """End those whose workflows are gone or wedged.
+
+        Gives what the stack makes the others wait for, and whether workers are polling, where that is known.
+        """
+        if not (runs := [run for run in runs if run.status in UNFINISHED]):
+            return "", None
+        if self.is_down:
+            return "the background stack, which is down; `nightdesk up` starts it", False
+        try:
+            for name, ending in self.executions.endings(runs).items():
+                self.ledger.record(name).end(*ending)
+            self.executions.send_notices(self.ledger)
+            if not (idle := self.executions.idle_queues()):
+                return "", True
+        except SetupError as error:
+            return f"Temporal. {error}", None
+        if self.settings.embedded:
+            return "the worker to start", False
+        return f"a worker on the task queue {idle[0]}; `nightdesk worker` starts one", False

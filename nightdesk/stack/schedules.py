@@ -1,0 +1,85 @@
+"""Temporal Schedules. Each starts the batch workflow, and knows only the name of what the ledger holds."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from temporalio import client as temporal
+from temporalio.client import Client, ScheduleHandle, ScheduleOverlapPolicy
+from temporalio.service import RPCError, RPCStatusCode
+
+from nightdesk.domain import messages
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.batch import Overlap, Schedule
+from nightdesk.errors import InputError
+from nightdesk.stack.executions import TASK_TIMEOUT, unless_missing
+from nightdesk.stack.faults import RPC
+
+_OVERLAPS: dict[Overlap, ScheduleOverlapPolicy] = {
+    "skip": ScheduleOverlapPolicy.SKIP,
+    "queue": ScheduleOverlapPolicy.BUFFER_ONE,
+    "allow": ScheduleOverlapPolicy.ALLOW_ALL,
+}
+_PATIENT = timedelta(seconds=30)  # the server's scheduler is itself a workflow, and slow to answer just after a start
+
+
+class Timing(Frozen):
+    paused: bool
+    next_firings: tuple[datetime, ...]
+    missed_late: int  # beyond the catch-up window
+    missed_overlapping: int
+
+    @property
+    def missed(self) -> int:
+        return self.missed_late + self.missed_overlapping
+
+
+def _handle(client: Client, name: str) -> ScheduleHandle:
+    return client.get_schedule_handle(f"nightdesk-{name}")
+
+
+async def create(client: Client, ledger: str, queue: str, schedule: Schedule) -> None:
+    action = temporal.ScheduleActionStartWorkflow(
+        messages.BATCH_WORKFLOW,
+        messages.BatchState(ledger=ledger, schedule=schedule.name),
+        id=f"firing-{schedule.name}",
+        task_queue=queue,
+        task_timeout=TASK_TIMEOUT,
+        static_summary=f"A firing of `{schedule.name}`",
+    )
+    spec = temporal.ScheduleSpec(cron_expressions=[schedule.cron], time_zone_name=schedule.zone)
+    # Left to itself, Temporal catches up a year of missed firings.
+    policy = temporal.SchedulePolicy(
+        overlap=_OVERLAPS[schedule.overlap], catchup_window=timedelta(seconds=schedule.catch_up)
+    )
+    try:
+        made = temporal.Schedule(action=action, spec=spec, policy=policy)
+        await client.create_schedule(_handle(client, schedule.name).id, made, rpc_timeout=_PATIENT)
+    except temporal.ScheduleAlreadyRunningError:
+        raise InputError(f"Temporal already has a schedule called nightdesk-{schedule.name}.") from None
+    except RPCError as error:
+        if error.status != RPCStatusCode.INVALID_ARGUMENT:
+            raise
+        cause = error.message.rpartition("spec: ")[2]
+        raise InputError(f'--cron {schedule.cron}: {cause}. Give five fields, as in "0 2 * * 1-5".') from None
+
+
+async def timing(client: Client, name: str) -> Timing | None:
+    found = await unless_missing(_handle(client, name).describe(rpc_timeout=_PATIENT))
+    if found is None:
+        return None
+    return Timing(
+        paused=found.schedule.state.paused,
+        next_firings=found.info.next_action_times[:3],
+        missed_late=found.info.num_actions_missed_catchup_window,
+        missed_overlapping=found.info.num_actions_skipped_overlap,
+    )
+
+
+async def tell(client: Client, name: str, action: Literal["pause", "resume", "trigger", "remove"]) -> None:
+    handle = _handle(client, name)
+    if action == "trigger":  # asked for by a person, so it is never skipped
+        await handle.trigger(overlap=ScheduleOverlapPolicy.BUFFER_ALL, rpc_timeout=_PATIENT)
+    elif action == "remove":
+        await unless_missing(handle.delete(rpc_timeout=RPC))
+    else:
+        await (handle.pause if action == "pause" else handle.unpause)(rpc_timeout=_PATIENT)

@@ -1,0 +1,88 @@
+"""Remove runs that ended long ago, and then whatever only they needed."""
+
+import time
+
+import sqlalchemy as sa
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.batch import Batch
+from nightdesk.domain.run import UNFINISHED
+from nightdesk.store import schema
+from nightdesk.store.baselines import baselines
+from nightdesk.store.ledger import Ledger, Selection
+
+_DAY = 86400
+# A command stores its documents before it makes their run, so a snapshot in recent use is never an orphan.
+SNAPSHOT_GRACE = _DAY
+_R, _S = schema.runs.c, schema.snapshots.c
+
+
+class Pruned(Frozen):
+    runs: tuple[str, ...]
+    batches: tuple[str, ...]
+    snapshots: int
+    snapshot_bytes: int
+
+
+def _batches(ledger: Ledger) -> list[Batch]:
+    return [Batch.model_validate(row.body) for row in ledger.database.read(sa.select(schema.batches.c.body))]
+
+
+def _expired(ledger: Ledger, before: float) -> tuple[list[str], list[str]]:
+    """A batch goes whole or not at all. What a firing compares with stays, and so does spend under today's cap."""
+    shared = [run.brief.shared for run in ledger.runs(Selection(since=time.time() - _DAY))]
+    if any(limits.daily_cost or limits.daily_tokens for limits in shared):
+        before = min(before, time.time() // _DAY * _DAY)
+    old = {row.id for row in ledger.database.read(sa.select(_R.id).where(_R.ended_at < before))}
+    old -= {name for schedule in ledger.schedules.all() for name in baselines(ledger, schedule).values()}
+    old -= {run.brief.previous for run in ledger.runs(Selection(statuses=UNFINISHED))}
+    batches = _batches(ledger)
+    gone = [batch.id for batch in batches if old.issuperset(batch.runs.values())]
+    old -= {name for batch in batches if batch.id not in gone for name in batch.runs.values()}
+    return sorted(old), gone
+
+
+def _orphans(ledger: Ledger, gone: set[str]) -> dict[str, int]:
+    """With their sizes."""
+    read, sources, calls = ledger.database.read, schema.sources.c, schema.calls.c
+    cited = sa.select(sources.run_id, sources.body["snapshot"].as_string())
+    fetched = sa.select(calls.run_id, calls.result["snapshot"].as_string()).where(calls.kind == "page")
+    used = {name for query in (cited, fetched) for run, name in read(query) if run not in gone}
+    used |= {s.snapshot for schedule in ledger.schedules.all() for q in schedule.questions for s in q.context}
+    idle = sa.select(_S.id, sa.func.length(_S.content)).where(_S.used_at < time.time() - SNAPSHOT_GRACE)
+    return {row[0]: row[1] for row in read(idle) if row[0] not in used}
+
+
+def prune(ledger: Ledger, before: float, *, dry_run: bool) -> Pruned:
+    runs, batches = _expired(ledger, before)
+    if not dry_run:
+        with ledger.batches.changing() as connection:
+            connection.execute(sa.delete(schema.batches).where(schema.batches.c.id.in_(batches)))
+            sent = schema.notices.c.state.not_in(("new", "sending")) & (schema.notices.c.created_at < before)
+            connection.execute(sa.delete(schema.notices).where(sent))
+        runs = [name for name in runs if _remove_run(ledger, name, before)]
+    orphans = _orphans(ledger, set(runs))
+    if not dry_run:
+        orphans = {name: size for name, size in orphans.items() if _remove_snapshot(ledger, name)}
+    return Pruned(runs=runs, batches=batches, snapshots=len(orphans), snapshot_bytes=sum(orphans.values()))
+
+
+def _remove_run(ledger: Ledger, name: str, before: float) -> bool:
+    with ledger.database.write(name) as connection:
+        if not connection.execute(sa.select(_R.id).where(_R.id == name, _R.ended_at < before)).first():
+            return False  # retried meanwhile
+        for table in schema.metadata.tables.values():
+            if "run_id" in table.c:
+                connection.execute(sa.delete(table).where(table.c.run_id == name))
+        connection.execute(sa.delete(schema.runs).where(_R.id == name))
+        return True
+
+
+def _remove_snapshot(ledger: Ledger, name: str) -> bool:
+    idle = sa.select(_S.id).where(_S.id == name, _S.used_at < time.time() - SNAPSHOT_GRACE).with_for_update()
+    with ledger.database.write() as connection:
+        if not connection.execute(idle).first():
+            return False  # wanted again meanwhile
+        connection.execute(sa.delete(schema.files).where(schema.files.c.snapshot_id == name))
+        connection.execute(sa.delete(schema.snapshots).where(_S.id == name))
+        return True
