@@ -1,23 +1,37 @@
 """The entry point of the `nightdesk` command, which starts runs and talks to them."""
 
 import sys
+from typing import Annotated
 
 
 def main() -> None:
     # Imported here because the processes that parse documents import this module too.
+    import typer
+
     from nightdesk.cli.app import invoke
     from nightdesk.cli.base import app, open_client
+    from nightdesk.telemetry import tracing
 
     @app.command(rich_help_panel="Stack")
-    def worker() -> None:
+    def worker(
+        queues: Annotated[
+            str | None, typer.Option(metavar="all|io|inference", help="Workflows and I/O, local models, or both.")
+        ] = None,
+        listen: Annotated[
+            str | None, typer.Option(metavar="HOST:PORT", help="Serve /livez, /readyz and /metrics.")
+        ] = None,
+    ) -> None:
         """Run a worker in the foreground, against the configured Temporal service or the embedded one."""
         import worker as program
 
         with open_client() as client:
+            config = program.with_flags(client.settings, queues=queues, listen=listen)
             client.up()
-        program.main()
+        program.main(config)
 
-    sys.exit(invoke(sys.argv[1:]))
+    with tracing.command(" ".join(["nightdesk", *sys.argv[1:2]])):
+        code = invoke(sys.argv[1:])
+    sys.exit(code)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,11 @@ import os
 import signal
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
+from typing import NoReturn
 
 import structlog
+from pydantic import ValidationError
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
@@ -15,12 +18,17 @@ from activities import steps
 from activities.attempt import SLOTS
 from nightdesk import settings
 from nightdesk.domain.messages import inference_queue
-from nightdesk.errors import SetupError
+from nightdesk.errors import InputError, SetupError
+from nightdesk.files import describe
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk
+from nightdesk.settings import Settings, WorkerSettings
 from nightdesk.stack.connection import connect
+from nightdesk.stack.health import Health, listen
+from nightdesk.stack.supervisor import free_port
 from nightdesk.store.ledger import Ledger
-from nightdesk.telemetry import logs
+from nightdesk.telemetry import logs, runtime, tracing
+from nightdesk.telemetry.steps import StepMetrics
 from workflows.registry import WORKFLOWS
 
 log = structlog.get_logger()
@@ -34,62 +42,108 @@ def sandbox() -> SandboxedWorkflowRunner:
     )
 
 
-def build(client: Client, desk: Desk) -> list[Worker]:
-    """One for workflows and I/O, and one for local inference."""
+def build(client: Client, desk: Desk, *, queues: str = "all", drain: float = 0) -> list[Worker]:
+    """One for workflows and I/O, and one for local inference, or the one that `queues` names."""
     main, inference = steps.build(desk)
-    queue, beat = desk.settings.task_queue, timedelta(seconds=1)
-    return [
-        Worker(
-            client,
-            task_queue=queue,
-            workflows=WORKFLOWS,
-            workflow_runner=sandbox(),
-            activities=main,
-            max_concurrent_activities=SLOTS,
-            max_heartbeat_throttle_interval=beat,
-            # How long a dead worker's workflows wait before they are offered to another.
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
-        ),
-        Worker(
-            client,
-            task_queue=inference_queue(queue),
-            activities=inference,
-            max_concurrent_activities=INFERENCE_SLOTS,
-            max_heartbeat_throttle_interval=beat,
-        ),
-    ]
+    queue, workers = desk.settings.task_queue, []
+    make = partial(
+        Worker,
+        client,
+        interceptors=[StepMetrics()],
+        max_heartbeat_throttle_interval=timedelta(seconds=1),
+        graceful_shutdown_timeout=timedelta(seconds=drain),
+    )
+    if queues != "inference":
+        workers.append(
+            make(
+                task_queue=queue,
+                workflows=WORKFLOWS,
+                workflow_runner=sandbox(),
+                activities=main,
+                max_concurrent_activities=SLOTS,
+                # How long a dead worker's workflows wait before they are offered to another.
+                sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+            )
+        )
+    if queues != "io":
+        workers.append(
+            make(task_queue=inference_queue(queue), activities=inference, max_concurrent_activities=INFERENCE_SLOTS)
+        )
+    return workers
 
 
-async def serve(config: settings.Settings, *, patient: bool) -> None:
-    """Work until SIGTERM or SIGINT. A `patient` worker waits for a server that is still starting."""
-    config.make_home()
-    desk = Desk(config, Ledger(config.ledger_url), LocalModels(config.cache))
+def with_flags(config: Settings, **flags: str | None) -> Settings:
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return config.model_copy(update={"worker": WorkerSettings(**(config.worker.model_dump() | given))})
+    except ValidationError as error:
+        name = describe(error)[0]
+        wanted = {"queues": "choose all, io or inference", "listen": "give HOST:PORT, such as 127.0.0.1:9464"}
+        raise InputError(f"--{name} {given[name]}: {wanted[name]}.") from None
+
+
+def _observable(config: Settings, *, embedded: bool) -> Health:
+    address = config.worker.listen
+    port = free_port() if address else 0
+    runtime.install(port)
+    health = Health(asyncio.get_running_loop(), partial(runtime.metrics, port))
+    try:
+        if address:
+            listen(address, health)
+    except InputError as error:
+        if not embedded:
+            raise
+        log.error("no health checks or metrics", error=str(error))  # nobody would see it exit, and runs need it
+    return health
+
+
+async def _connect(config: Settings, *, patient: bool) -> Client:
     while True:
         try:
-            client = await connect(config)
-            break
+            return await connect(config)
         except SetupError:
             if not patient:
                 raise
             await asyncio.sleep(0.25)
+
+
+async def serve(config: Settings, *, embedded: bool) -> NoReturn:
+    """Work until SIGTERM or SIGINT, then drain. An `embedded` worker waits for a server that is still starting."""
+    config.make_home()
+    health = _observable(config, embedded=embedded)
+    health.ledger = await asyncio.to_thread(Ledger, config.ledger_url)
+    health.client = await _connect(config, patient=embedded)
+    desk, wishes = Desk(config, health.ledger, LocalModels(config.cache)), config.worker
+    workers = build(health.client, desk, queues=wishes.queues, drain=wishes.drain)
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    log.info("worker started", queue=config.task_queue, ledger=desk.ledger.id)
-    work = asyncio.gather(*(worker.run() for worker in build(client, desk)))
+    work = asyncio.gather(*(worker.run() for worker in workers))
     work.add_done_callback(lambda _: stop.set())
+    health.state = "working"
+    log.info("worker started", queue=config.task_queue, queues=wishes.queues, ledger=desk.ledger.id)
     await stop.wait()
-    with suppress(OSError):  # whoever read the log may have gone first
-        log.info("worker stopped", error=repr(work.exception()) if work.done() else None)
+    failure = work.exception() if work.done() else None
+    if wishes.drain and not work.done():
+        health.state = "draining"
+        stop.clear()  # until the work is over, or a second signal comes
+        _shutdown = asyncio.gather(*(worker.shutdown() for worker in workers))
+        with suppress(OSError):  # whoever read the log may have gone first
+            log.info("worker draining", seconds=wishes.drain)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), wishes.drain)
+    with suppress(OSError):
+        log.info("worker stopped", drained=work.done() and not failure, error=failure and repr(failure))
+    tracing.flush()
     # Steps run in threads, which can't be stopped and may be minutes from their end. Leaving them is the same
     # as a crash, which runs survive.
-    os._exit(1 if work.done() else 0)
+    os._exit(1 if failure else 0)
 
 
-def main(*, patient: bool = False) -> None:
-    logs.configure()
-    asyncio.run(serve(settings.load(), patient=patient))
+def main(config: Settings, *, embedded: bool = False) -> None:
+    logs.configure(settings=config)
+    asyncio.run(serve(config, embedded=embedded))
 
 
 if __name__ == "__main__":
-    main(patient=True)
+    main(settings.load(), embedded=True)

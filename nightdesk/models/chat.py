@@ -19,6 +19,8 @@ from nightdesk.domain.brief import Model
 from nightdesk.domain.run import Spend
 from nightdesk.errors import CallError, Failed, Offline, Refused, Throttled, Transient
 from nightdesk.models.providers import key_name, priced
+from nightdesk.telemetry.calls import model_call
+from nightdesk.telemetry.scrubbing import scrub
 
 _TOO_LARGE = re.compile(r"request too large|context (size|length|window)|too many tokens|prompt is too long", re.I)
 _NO_CREDIT = re.compile(r"credit balance|insufficient[_ ](quota|credit|funds)", re.IGNORECASE)
@@ -96,7 +98,7 @@ def _classify(error: Exception, request: Request, key: str | None) -> CallError:
     body = getattr(error, "body", None)
     body = body.get("error", body) if isinstance(body, dict) else body
     said = str(body.get("message", body) if isinstance(body, dict) else body or error)
-    said = (said.replace(key, "[key]") if key else said)[:240].rstrip(".")
+    said = scrub(said.replace(key, "[key]") if key else said)[:240].rstrip(".")
     status = getattr(error, "status_code", None)
     found: CallError
     if isinstance(error, exceptions.ModelQuotaExceededError) or status == 402 or _NO_CREDIT.search(said):
@@ -127,12 +129,15 @@ def complete(request: Request, key: str | None) -> tuple[Completion, Spend | Non
     """The reply's text, without reasoning parts, and what it cost if the server says."""
     if key is None and request.model.provider != "server":
         raise Refused(f"{key_name(request.model.provider)} is not set for the worker")
-    try:
-        response = asyncio.run(_send(request, key))
-    except (exceptions.AgentRunError, httpx2.TransportError, TimeoutError, ValueError) as error:
-        raise _classify(error, request, key) from None
+    with model_call(request.model, request.most_output, request.temperature) as call:
+        try:
+            response = asyncio.run(_send(request, key))
+        except (exceptions.AgentRunError, httpx2.TransportError, TimeoutError, ValueError) as error:
+            call.attributes["http.response.status_code"] = getattr(error, "status_code", None)
+            raise _classify(error, request, key) from None
+        usage = response.usage
+        spend = priced(request.model, usage.input_tokens, usage.output_tokens) if usage.input_tokens else None
+        call.replied(response.model_name, response.finish_reason, spend)
     text = "".join(part.content for part in response.parts if isinstance(part, messages.TextPart))
-    usage = response.usage
-    spend = priced(request.model, usage.input_tokens, usage.output_tokens) if usage.input_tokens else None
     readable = text.encode(errors="ignore").decode()
     return Completion(text=readable, cut_off=response.finish_reason == "length"), spend

@@ -16,6 +16,7 @@ import httpcore
 import httpx
 
 from nightdesk.errors import Failed, Offline, Throttled, Transient
+from nightdesk.telemetry.calls import web_request
 
 Resolver = Callable[[str, int], Awaitable[list[str]]]
 _EMBEDS_IPV4 = (ipaddress.ip_network("64:ff9b::/96"), ipaddress.ip_network("::/96"))
@@ -131,6 +132,12 @@ class Http:
     guard: Guard | None = None
 
     def get(self, url: str, params: Mapping[str, str] | None = None, *, follow: bool = False) -> Reply:
+        with web_request(url) as request:
+            reply = self._classified(url, params, follow)
+            request.replied(reply.status)
+            return reply
+
+    def _classified(self, url: str, params: Mapping[str, str] | None, follow: bool) -> Reply:
         try:
             return asyncio.run(self._get(url, params, follow))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:

@@ -1,15 +1,20 @@
 """Reach Temporal: the configured service, or this home's own server."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
-from temporalio.client import Client
+from temporalio.client import Client, Interceptor
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig
 
 from nightdesk.errors import InputError, SetupError
 from nightdesk.settings import Settings
 from nightdesk.stack import state
+from nightdesk.telemetry import scrubbing, tracing
+from nightdesk.telemetry.failures import ScrubbedFailures
+
+_CONVERTER = replace(pydantic_data_converter, failure_converter_class=ScrubbedFailures)
 
 
 def target(settings: Settings) -> dict[str, Any]:
@@ -29,10 +34,20 @@ def target(settings: Settings) -> dict[str, Any]:
     return dict(config)
 
 
+def _interceptors(settings: Settings) -> list[Interceptor]:
+    if not tracing.enable(settings.environment):
+        return []
+    from nightdesk.telemetry.propagation import Tracing
+
+    return [Tracing()]
+
+
 async def connect(settings: Settings) -> Client:
+    scrubbing.watch(settings)
     config = target(settings)
+    config.update(data_converter=_CONVERTER, interceptors=_interceptors(settings))
     try:
-        return await asyncio.wait_for(Client.connect(**config, data_converter=pydantic_data_converter), 10)
+        return await asyncio.wait_for(Client.connect(**config), 10)
     except (RuntimeError, TimeoutError, ValueError) as error:
         hint = f"See {settings.home / 'logs' / 'server.log'}" if settings.embedded else "Check TEMPORAL_ADDRESS"
         raise SetupError(f"Cannot reach Temporal at {config['target_host']}. {hint}.") from error

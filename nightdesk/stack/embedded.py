@@ -11,10 +11,12 @@ from filelock import FileLock
 
 from nightdesk.domain.base import digest
 from nightdesk.errors import SetupError
+from nightdesk.files import real_path
 from nightdesk.models.providers import HOSTED, SERVER_KEY
 from nightdesk.settings import PREFIX, Settings
 from nightdesk.stack import binary, state
 from nightdesk.stack.state import State
+from nightdesk.telemetry import tracing
 
 _SECRETS = {SERVER_KEY, *(key for hosted in HOSTED.values() for key in hosted.keys)}
 _launched: list[Popen[bytes]] = []  # they are meant to outlive us, which Popen warns of when it is collected
@@ -30,7 +32,18 @@ def _build(settings: Settings) -> str:
     package = Path(__file__).parents[1]
     folders = (package, package.parent / "workflows", package.parent / "activities")
     code = max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
-    return digest(package, code, settings.ledger_url, settings.cache, settings.task_queue)
+    return digest(
+        package, code, settings.ledger_url, settings.cache, settings.task_queue, sorted(_telemetry(settings).items())
+    )
+
+
+def _telemetry(settings: Settings) -> dict[str, str]:
+    """Spelled out, because the worker runs in another folder and reads neither this one's `.env` nor its YAML."""
+    otel = {
+        name: str(real_path(value)) if name.endswith(("_CERTIFICATE", "_CLIENT_KEY")) else value
+        for name, value in tracing.variables(settings.environment).items()
+    }
+    return otel | {f"{PREFIX}LOG_FORMAT": settings.log_format, f"{PREFIX}WORKER__LISTEN": settings.worker.listen or ""}
 
 
 def _environment(settings: Settings) -> dict[str, str]:
@@ -38,15 +51,18 @@ def _environment(settings: Settings) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith((PREFIX, "TEMPORAL_")) and name not in (*_SECRETS, "PYTHONPATH", "SEARXNG_URL")
+        if not name.startswith((PREFIX, "TEMPORAL_", "OTEL_")) and name not in (*_SECRETS, "PYTHONPATH", "SEARXNG_URL")
     }
     own = {
         "HOME": settings.home,
         "CACHE": settings.cache,
         "DATABASE_URL": settings.database_url or "",
         "TASK_QUEUE": settings.task_queue,
+        "WORKER__QUEUES": "all",  # it is the only worker
+        "WORKER__DRAIN": 0,  # `down` returns at once
     }
-    return inherited | {PREFIX + name: str(value) for name, value in own.items()} | {state.MARK: str(settings.home)}
+    given = {PREFIX + name: str(value) for name, value in own.items()} | _telemetry(settings)
+    return inherited | given | {state.MARK: str(settings.home)}
 
 
 def start(settings: Settings, say: Callable[[str], None]) -> State:
@@ -57,7 +73,7 @@ def start(settings: Settings, say: Callable[[str], None]) -> State:
             return found
         program = binary.obtain(settings.cache, say)
         if found:
-            say("Restarting the background stack, whose code or ledger has changed. Runs will go on.")
+            say("Restarting the background stack, whose code or settings have changed. Runs will go on.")
             state.end(home, [found.supervisor], grace=15)
         (home / "logs").mkdir(exist_ok=True)
         with (home / "logs" / "supervisor.log").open("ab") as output:

@@ -4,28 +4,50 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict, Processor
 
 from nightdesk.settings import Settings
+from nightdesk.telemetry import scrubbing, tracing
+
+
+def _with_trace(_logger: object, _method: str, event: EventDict) -> EventDict:
+    return {**event, **tracing.ids()}
+
+
+def _scrubbed(_logger: object, _method: str, event: EventDict) -> EventDict:
+    return scrubbing.scrub_values(event)
 
 
 def configure(level: int = logging.INFO, settings: Settings | None = None) -> None:
     """Libraries' warnings go through the same pipe. Their request logs, which hold URLs, don't."""
-    shared: list[structlog.typing.Processor] = [
+    if settings:
+        scrubbing.watch(settings)
+    as_json = bool(settings and settings.log_format == "json")
+    shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
+        _with_trace,
     ]
-    # The default traceback prints local variables, and keys are among them.
-    renderer = structlog.dev.ConsoleRenderer(
-        colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
-    )
+    last: list[Processor] = [
+        # A plain traceback, as text that can be scrubbed. The default one prints local variables.
+        structlog.processors.format_exc_info,
+        _scrubbed,
+        structlog.processors.JSONRenderer()
+        if as_json
+        else structlog.dev.ConsoleRenderer(
+            colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+        ),
+    ]
     structlog.configure(
-        processors=[*shared, renderer],
+        processors=[*shared, *last],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
+    formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()
-    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared))
+    handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, *last], foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.captureWarnings(as_json)
     logging.getLogger("trafilatura").setLevel(logging.CRITICAL)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
