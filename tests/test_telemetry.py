@@ -223,7 +223,7 @@ def test_json_logs_name_the_trace_and_span_of_their_step(traced):
     assert all(spans[line["trace_id"], line["span_id"]] == f"step {line['step']}" for line in done)
 
 
-def test_a_key_that_a_provider_echoes_reaches_no_log_trace_history_or_export(traced):
+def test_a_key_that_a_provider_echoes_reaches_no_log_trace_history_or_report(traced):
     assert any("No luck with Bearer [key]" in line.get("error", "") for line in traced.logs)
     assert any(span.attributes.get("url.full", "").endswith("/gone/[secret]") for span in traced.collector.spans)
     assert traced.histories
