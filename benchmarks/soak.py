@@ -183,7 +183,8 @@ class Soak:
                 else:
                     continue
                 self.under_way.remove(run)
-                print(f"{len(self.memory)} ended, {len(self.stuck)} stuck", file=sys.stderr)
+                resident = f", {self.memory[-1] / 1e6:.0f} MB" if self.memory else ""
+                print(f"{len(self.memory)} ended, {len(self.stuck)} stuck{resident}", file=sys.stderr)
             if len(self.under_way) < limit:
                 return
             time.sleep(0.25)

@@ -19,7 +19,6 @@ from temporalio.api.failure.v1 import Failure
 from temporalio.exceptions import ApplicationError
 
 from nightdesk import settings
-from nightdesk.domain.messages import RESEARCH_WORKFLOW, Position, RunState
 from nightdesk.stack import state
 from nightdesk.stack.connection import connect
 from nightdesk.stack.supervisor import free_port
@@ -278,21 +277,13 @@ def test_logs_are_scrubbed_of_present_and_replaced_keys_wherever_they_stand(form
 
 @pytest.mark.parametrize("ledger_url", ["sqlite"], indirect=True)
 def test_a_trace_that_no_command_began_stays_connected_when_its_worker_is_killed(
-    tmp_path, ledger_url, world, collector, brief_with, models
+    tmp_path, ledger_url, world, collector, models
 ):
     release = threading.Event()
     world.intercept = lambda asked: (release.wait(200) and None) if asked.path == "/benchmark" else None
     with Cluster(tmp_path, ledger_url, world) as cluster:
-        first, client = cluster.add_worker(env=collector.environment), cluster.desk.client
-        record = client.ledger.create(brief := brief_with(world.web, focus=["web_trends"], adversary=False))
-        at = Position(ledger=client.ledger.id, run=record.id)
-        start = RunState(at=at, timeouts=brief.timeouts, history_events=1000, parallel=1, rounds=1)
-
-        async def begin():
-            temporal = await connect(client.settings)
-            await temporal.start_workflow(RESEARCH_WORKFLOW, start, id=record.id, task_queue="nightdesk")
-
-        asyncio.run(begin())
+        first = cluster.add_worker(env=collector.environment)
+        cluster.desk.start(env=world.web, focus=["web_trends"], adversary=False)  # from a client that doesn't trace
         eventually(lambda: collector.named("step search") and sum(bool(a.answered) for a in world.of("page")) == 4)
         first.kill()  # in a step whose other requests have ended
         release.set()
