@@ -18,6 +18,7 @@ from nightdesk.domain.run import UNFINISHED
 from nightdesk.errors import Asking, Ended, Interruption, Paused, Wait
 from nightdesk.research.desk import Desk, Job
 from nightdesk.stack.executions import send_notices
+from nightdesk.telemetry.scrubbing import scrub
 
 log = structlog.get_logger()
 
@@ -106,7 +107,7 @@ class Attempts:
         return result
 
     def _count(self, at: Position, name: str, error: Exception) -> ApplicationError:
-        record, message = self._desk.ledger.record(at.run), f"{type(error).__name__}: {error}"[:500]
+        record, message = self._desk.ledger.record(at.run), scrub(f"{type(error).__name__}: {error}")[:500]
         record.log("error", at.key(name), message)
         since = record.last_told("retry")
         errors = max(1, sum(event.key == at.key(name) and event.at > since for event in record.events("error")))

@@ -33,6 +33,7 @@ from nightdesk.errors import (
 )
 from nightdesk.store.calls import Attempt, CallKind, CallState, Capped, Granted
 from nightdesk.store.record import Record
+from nightdesk.telemetry.scrubbing import scrub
 
 log = structlog.get_logger()
 
@@ -43,6 +44,11 @@ MOST_CRASHES = 20
 FREE = Spend()
 # In times `timeouts.retry`: between tries at a provider that is down, and between looks at a spent daily cap.
 _PROBE_EVERY, _LOOK_EVERY = 10, 60
+_LONGEST_HOLD = 300.0  # seconds; one odd Retry-After must not stop every run for a day
+
+
+class _ToldToOthers(Throttled):
+    """The provider has asked another call to wait."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +133,7 @@ class Gateway:
         """Keep to what other runs have learnt of the provider, and to its rate limits."""
         condition, wait = self._providers.condition(call.provider), None
         if (asked := self._providers.condition(_throttled(call))).wait:
-            raise Throttled(asked.reason, asked.wait)
+            raise _ToldToOthers(asked.reason, asked.wait)
         names = (call.service.lower(), call.service.lower().partition(":")[0])
         rates = {name.lower(): rate for name, rate in self._shared.rate_limits.items() if name.lower() in names}
         probing = _PROBE_EVERY * self._retry
@@ -152,7 +158,7 @@ class Gateway:
         except Wait:
             raise
         except Exception as error:
-            self._calls.settle(call.key, turn.number, "error", {"message": clean(repr(error))}, None)
+            self._calls.settle(call.key, turn.number, "error", {"message": clean(scrub(repr(error)))}, None)
             raise
         else:
             self._calls.settle(call.key, turn.number, "done", result, spend)
@@ -162,7 +168,7 @@ class Gateway:
 
     def _after(self, error: CallError, call: Call, turn: Granted) -> None:
         """Settle a failed attempt as a wait, an error, the call's result, a pause or the end of the run."""
-        message = clean(f"{call.service}: {error}")[:400]
+        message = _message(call, error)
         spend = None if error.maybe_billed else FREE
         waits = [attempt for attempt in turn.earlier if attempt.state == "waited"]
         errors = 1 + sum(attempt.state == "error" for attempt in turn.earlier)
@@ -189,8 +195,10 @@ class Gateway:
             raise Paused(message)
         if isinstance(error, Throttled):
             seconds = error.seconds or self._backoff(len(waits))
-            if call.provider:
-                self._providers.hold(_throttled(call), clean(str(error)), seconds)
+            if call.provider and not isinstance(error, _ToldToOthers):
+                self._providers.hold(
+                    _throttled(call), clean(str(error)), min(error.seconds or self._retry, _LONGEST_HOLD)
+                )
             if call.patience is None or _waited(waits) + seconds <= call.patience:
                 raise again("waited", seconds)
         elif self._is_outage(error, call, turn, is_last):
@@ -226,7 +234,7 @@ class Gateway:
             try:
                 _, spend = perform()
             except CallError as error:
-                result = {"message": clean(f"{call.service}: {error}")[:400]}
+                result = {"message": _message(call, error)}
                 self._calls.settle(key, own.number, "waited", result, None if error.maybe_billed else FREE)
                 return isinstance(error, Transient | Offline)
             self._calls.settle(key, own.number, "done", {}, spend)
@@ -235,6 +243,10 @@ class Gateway:
 
     def _backoff(self, failures: int) -> float:
         return min(LONGEST_BACKOFF, self._retry * 2.0 ** min(failures, 20))
+
+
+def _message(call: Call, error: CallError) -> str:
+    return clean(scrub(f"{call.service}: {error}"))[:400]
 
 
 def _throttled(call: Call) -> str:

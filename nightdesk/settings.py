@@ -168,7 +168,8 @@ class Settings(Frozen):
         """Everything here that must never be written to a log, a trace or the ledger."""
         named = [value for name, value in self.environment.items() if _SECRET_NAME.search(name)]
         password = re.search(r"://[^:/]*:(.+)@", self.database_url or "")
-        found = [*named, *self.stored_keys().values(), self.webhook.url, self.webhook.secret, password and password[1]]
+        keys = [value for name, value in self.stored_keys().items() if not name.endswith(" format")]
+        found = [*named, *keys, self.webhook.url, self.webhook.secret, password and password[1]]
         return {secret for secret in found if secret and len(secret) >= _SHORTEST_SECRET}
 
     def store_keys(self, keys: Mapping[str, str]) -> None:

@@ -23,6 +23,7 @@ from nightdesk.stack.supervisor import free_port, server_command
 from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.telemetry import logs
 from tests import corpus, harness
+from tests.hooks import Receiver
 from tests.world import World
 
 
@@ -49,11 +50,27 @@ def models():
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory, models):
+def hooks():
+    """The webhook of the tests' worker."""
+    made = Receiver()
+    yield made
+    made.stop()
+
+
+@pytest.fixture
+def receiver():
+    made = Receiver()
+    yield made
+    made.stop()
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, models, hooks):
     """A real Temporal server, and a worker in this process, so that its sockets are blocked too."""
     home, port = tmp_path_factory.mktemp("home"), free_port()
     environment = {"NIGHTDESK_HOME": str(home), "TEMPORAL_ADDRESS": f"127.0.0.1:{port}"}
-    config = settings.load(environment, home)
+    shelf = tmp_path_factory.mktemp("worker") / "shelf"
+    config = settings.load(environment | hooks.env | {"NIGHTDESK_FOLDERS__SHELF": str(shelf)}, home)
     command = server_command(str(binary.find(harness.DEFAULTS.cache)), home / "temporal.db", port, free_port())
     logs.configure(logging.WARNING)
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
@@ -68,7 +85,7 @@ def stack(tmp_path_factory, models):
 
             thread = threading.Thread(target=asyncio.run, args=(work(),), daemon=True)
             thread.start()
-            yield SimpleNamespace(environment=environment, settings=config)
+            yield SimpleNamespace(environment=environment, settings=config, shelf=shelf)
             stop.set()
             thread.join(20)
             desk.ledger.close()

@@ -70,16 +70,22 @@ def test_of_overlapping_attempts_the_first_commit_wins_with_its_rows(ledger, bri
 
 def test_the_first_ending_stands(ledger, brief_with):
     record = ledger.create(brief_with())
-    record.control("pause", "why")
+    record.pause("why")
     assert (record.run().status, record.run().reason) == ("paused", "why")
     record.end("cancelled", "a\x00b")
     record.end("done")
-    record.control("resume")
+    with record.changing() as life:
+        life.resume("ana")
     assert (record.run().status, record.run().reason) == ("cancelled", "ab")
 
 
 def test_controls_from_many_writers_each_get_a_version(ledger, brief_with):
     record = ledger.create(brief_with())
+
+    def steer(n):
+        with record.changing() as life:
+            life.steer(str(n), "ana")
+
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: record.control("steer", str(n)), range(24)))
+        list(pool.map(steer, range(24)))
     assert sorted(map(int, record.steering())) == list(range(24))

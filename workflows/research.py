@@ -92,6 +92,8 @@ class Research:
         except (ActivityError, ChildWorkflowError) as error:
             if is_of_type(error, messages.WRONG_LEDGER):
                 raise
+            if is_of_type(error, messages.ENDED):
+                return Finished(task=task.task, stopped=True)
             root = cause(error)
             said = root.message if isinstance(root, FailureError) else str(root)
             return Finished(task=task.task, error="cancelled" if isinstance(root, CancelledError) else said or "failed")

@@ -22,7 +22,6 @@ WORKFLOW_TASK_TIMEOUT = 5
 # Seconds. A step times itself out this far ahead of Temporal, whose timeout looks like a crash and is always retried.
 TIMEOUT_GRACE = 10
 DELIVERY_ATTEMPTS = 150  # about a day
-_LONGEST_SUMMARY = 150
 
 
 def inference_queue(queue: str) -> str:
@@ -44,6 +43,7 @@ class Position(Frozen):
 class Finished(Frozen):
     task: str
     error: str = ""
+    stopped: bool = False  # by the run's ending, so that it is still to do if the run is retried
 
 
 class RunState(Frozen):
@@ -67,8 +67,11 @@ class Launch(Frozen):
 
 
 def summary_of(brief: Brief) -> str:
-    """As code, because Temporal's UI renders Markdown."""
-    return f"`{brief.question[:_LONGEST_SUMMARY].replace('`', chr(39))}`"
+    """For Temporal's UI. Not the question: whoever can read histories need not be able to read the ledger."""
+    kind = {"general": f"Research at {brief.depth} depth", "annotated": "Fact-check", "critique": "Critique"}
+    places = [f"documents ({brief.documents})"] * bool(brief.documents) + ["the web"] * bool(brief.connectors)
+    how = "with a language model" if brief.cast else "with no language model"
+    return f"{kind[brief.recipe.view]}{' over ' * bool(places)}{' and '.join(places)}, {how}"
 
 
 def launch(ledger: str, run: Run, *, searchable: bool) -> Launch:

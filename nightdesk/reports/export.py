@@ -122,7 +122,6 @@ def as_json(record: Record) -> dict[str, Any]:
             "model_fallbacks": counts["model_fallback"],
             "extractive_fallbacks": counts["extractive_fallback"],
             "respawns": sum(bool(s.task.assignment) and s.task.id != s.task.specialist for s in tasks),
-            "retries": run.retries,
             "work_seconds": round(record.work_seconds(), 1),
         },
         "events": [event._asdict() for event in events],

@@ -33,7 +33,7 @@ def plan(job: Job) -> None:
 def advance(job: Job, finished: Sequence[Finished]) -> Move:
     """Note the tasks that ended, apply the gates, and give the tasks that can run. None: the run is over."""
     record = job.record
-    for entry in finished:
+    for entry in (entry for entry in finished if not entry.stopped):
         if entry.error:
             record.add([unread(task) for task in record.all(Task, [entry.task]) if task.critic])
         record.finish_task(entry.task, entry.error)

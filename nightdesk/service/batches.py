@@ -106,10 +106,7 @@ class Batches:
                 self._drop(connection, [run for key, run in before.runs.items() if key not in prepared])
             runs = {key: self._run_for(connection, batch, key, *parts) for key, parts in prepared.items()}
             site.ledger.batches.put(connection, batch.model_copy(update={"runs": runs, "terms": terms}))
-        summary = f"`{path.name.replace('`', '')}`, {counted(len(runs), 'row')}"
-        site.executions.start_batch(
-            BatchState(ledger=site.ledger.id, batch=batch.id), summary.encode(errors="replace").decode()
-        )
+        site.executions.start_batch(BatchState(ledger=site.ledger.id, batch=batch.id), counted(len(runs), "row"))
         return batch.id
 
     def _take_in(self, path: Path, questions: list[Question]) -> dict[str, tuple[Brief, list[Source]]]:

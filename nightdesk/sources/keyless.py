@@ -11,6 +11,7 @@ import httpx
 from nightdesk.errors import CallError, Offline, Throttled
 from nightdesk.sources.connector import RESULTS, Connector, Result
 from nightdesk.sources.transport import Http, Reply
+from nightdesk.telemetry.calls import web_request
 
 DUCKDUCKGO = "https://html.duckduckgo.com"
 _OTHER_ENGINES = ("brave", "mojeek", "yahoo")
@@ -25,7 +26,9 @@ def _ask(name: str, http: Http, base: str, query: str) -> list[Result]:
         engine.search_url = f"{base}/html/"
 
     def request(*args: Any, **kwargs: Any) -> str:
-        response = engine.http_client.request(*args, **kwargs)
+        with web_request(engine.search_url, engine.search_method) as seen:
+            response = engine.http_client.request(*args, **kwargs)
+            seen.replied(response.status_code)
         if response.status_code == 403:  # how these engines turn away a client that asks too often
             raise Throttled("throttled (HTTP 403)")
         Reply(response.status_code, httpx.Headers(), b"", None).check()

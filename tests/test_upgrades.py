@@ -1,0 +1,191 @@
+"""What outlives a release: histories of runs in flight, and ledgers. And pruning."""
+
+import asyncio
+import gzip
+import json
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from temporalio import workflow
+from temporalio.client import WorkflowHistory
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
+
+import worker
+from nightdesk.briefing import Request
+from nightdesk.domain.batch import Terms
+from nightdesk.reports.export import as_markdown
+from nightdesk.service.control import Changes
+from nightdesk.service.schedules import When
+from nightdesk.store import database, retention, schema
+from nightdesk.store.ledger import Ledger
+from tests import corpus
+from tests.drill import NeedsRevising
+from tests.harness import eventually
+from workflows import steps
+
+HISTORIES = Path(__file__).parent / "histories"
+SAVED = sorted(HISTORIES.glob("*.json.gz"))
+
+
+def load(path):
+    saved = json.loads(gzip.decompress(path.read_bytes()))
+    return WorkflowHistory.from_json(saved["id"], saved["history"])
+
+
+def replay(history, runner=None):
+    replayer = Replayer(
+        workflows=worker.WORKFLOWS, workflow_runner=runner or worker.sandbox(), data_converter=pydantic_data_converter
+    )
+    asyncio.run(replayer.replay_workflow(history))
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.name.partition(".")[0])
+def test_a_saved_history_replays(path):
+    replay(load(path))
+
+
+def test_the_saved_histories_hold_every_workflow_and_every_step():
+    events = [event for path in SAVED for event in load(path).events]
+    workflows = {event.workflow_execution_started_event_attributes.workflow_type.name for event in events}
+    activities = {event.activity_task_scheduled_event_attributes.activity_type.name for event in events}
+    assert workflows >= {definition.__name__ for definition in worker.WORKFLOWS}
+    assert activities >= {*steps.KINDS, "fire", "admit", "deliver"}
+
+
+def test_a_change_that_would_break_a_run_in_flight_fails_the_replay(monkeypatch):
+    run = steps.Steps.run
+
+    async def with_one_more_step(self, name, at, *inputs, **options):
+        if name == "rank":
+            await run(self, "search", at)
+        return await run(self, name, at, *inputs, **options)
+
+    monkeypatch.setattr(steps.Steps, "run", with_one_more_step)
+    with pytest.raises(workflow.NondeterminismError):
+        replay(load(next(path for path in SAVED if "specialist" in path.name)), UnsandboxedWorkflowRunner())
+
+
+@pytest.mark.skipif(not os.environ.get("NIGHTDESK_SAVE_HISTORIES"), reason="adds to tests/histories")
+def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, hooks):
+    client, world.model, names = desk.client, NeedsRevising(), {}
+
+    def asked(run_id, version):
+        eventually(lambda: (found := client.ledger.record(run_id).approvals.waiting()) and found.version >= version)
+
+    def signal(run_id, name, given):
+        temporal(lambda c: c.get_workflow_handle(run_id).signal(name, given))
+
+    reminded = world.web | world.llm | {"NIGHTDESK_TIMEOUTS__REMINDER": "2"}
+    run_id = names["approvals"] = desk.start(env=reminded, approve=["plan", "queries", "report"], focus=["web_trends"])
+    record, names["specialist"] = client.ledger.record(run_id), f"{run_id}/web_trends-1"
+    names["notice"] = eventually(lambda: hooks.of("run.reminder", run=run_id))[0]["id"]
+    signal(run_id, "approve", {"nonsense": 1})
+    signal(run_id, "revise", {"text": "More on memory"})
+    asked(run_id, 2)
+    client.control.pause(run_id)
+    client.control.resume(run_id)
+    while (
+        waiting := eventually(lambda: record.approvals.waiting() or record.run().ended_at)
+        and record.approvals.waiting()
+    ):
+        client.control.decide(run_id, "approve", version=waiting.version, by="a test")
+
+    names["cancelled"] = desk.start(docs=docs, approve=["plan"])
+    asked(names["cancelled"], 1)
+    client.control.cancel(names["cancelled"])
+    names["retried"] = desk.run(env=world.llm, docs=docs, max_tokens=3000)["id"]
+    client.control.retry(names["retried"], Changes(max_tokens=100_000))
+    long = desk.run(env={"NIGHTDESK_LIMITS__HISTORY_EVENTS": "10"}, docs=docs)["id"]
+    (tmp_path / "draft.md").write_text(f"{corpus.MEASURED[:-1]} ([a]({world.url}/benchmark)).")
+    with desk.configured(world.web) as other:
+        names["fact-check"] = other.check(tmp_path / "draft.md", Request(""))
+        other.schedules.add("saved", Request(corpus.QUESTION, depth="quick"), None, When(cron="0 2 1 1 *"), Terms())
+    for count in (1, 2):
+        client.schedules.tell("saved", "trigger")
+        eventually(lambda n=count: len(found := client.ledger.batches.of("saved")) == n and found[0].ended_at)
+    firing = client.ledger.batches.of("saved")[0]
+    names |= {"firing": firing.workflow, "recheck": next(iter(firing.runs.values())), "continued": long}
+
+    histories = {}
+    for name, workflow_id in names.items():
+        eventually(lambda w=workflow_id: temporal(lambda c: c.get_workflow_handle(w).describe()).close_time)
+        histories[name] = history(workflow_id)
+    earlier = histories["continued"].events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+    histories["continued"] = history(long, earlier)
+    for name, found in histories.items():
+        replay(found)
+        text = re.sub(r'"(identity|stackTrace|binaryChecksum)": "(?:[^"\\]|\\.)*"', r'"\1": ""', found.to_json())
+        text = re.sub(r'"name": "[^"]*@[^"]*"', '"name": "sticky"', text)  # they name this machine
+        path = HISTORIES / f"{os.environ['NIGHTDESK_SAVE_HISTORIES']}-{name}.json.gz"
+        path.write_bytes(
+            gzip.compress(json.dumps({"id": found.workflow_id, "history": json.loads(text)}).encode(), mtime=0)
+        )
+
+
+def copy(source, engine, run_ids, tables=schema.metadata.tables):
+    """The rows of some runs, as far as `tables` has columns for them."""
+    snapshots = sa.select(schema.sources.c.body["snapshot"].as_string()).where(schema.sources.c.run_id.in_(run_ids))
+    for table in schema.metadata.sorted_tables:
+        keys = {"runs": ("id", run_ids), "snapshots": ("id", snapshots), "files": ("snapshot_id", snapshots)}
+        column, wanted = keys.get(table.name, ("run_id", run_ids))
+        if table.name in tables and column in table.c:
+            rows = source.database.read(
+                sa.select(table).where(table.c[column].in_(wanted)).order_by(*table.primary_key)
+            )
+            names = set(tables[table.name].c.keys()) - {"seq"}
+            with engine.begin() as connection:
+                for row in rows:
+                    connection.execute(sa.insert(tables[table.name]).values({n: getattr(row, n) for n in names}))
+
+
+@pytest.mark.parametrize("version", ["0001", "0002"])
+def test_a_ledger_of_an_earlier_schema_opens_with_its_report(desk, docs, ledger_url, version):
+    export, engine, old = desk.run(docs=docs), database._engine(ledger_url), sa.MetaData()
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(database.MIGRATIONS))
+        command.upgrade(config, version)
+    old.reflect(engine)
+    copy(desk.client.ledger, engine, [export["id"]], old.tables)
+    engine.dispose()
+    migrated = Ledger(ledger_url)
+    assert as_markdown(migrated.find(export["id"])) == export["report"]
+    migrated.close()
+
+
+def test_prune_removes_old_runs_and_what_only_they_used(desk, world, docs, ledger, monkeypatch):
+    old, kept = desk.run(env=world.web | world.llm, docs=docs, web=True), desk.run(docs=docs)
+    waiting = desk.start(docs=[docs[0] / "bread.md"], approve=["plan"])
+    copy(desk.client.ledger, ledger.database.engine, [old["id"], kept["id"], waiting])
+    with ledger.database.write() as connection:
+        connection.execute(sa.update(schema.runs).values(created_at=1))
+        connection.execute(sa.update(schema.runs).where(schema.runs.c.id == old["id"]).values(ended_at=2))
+    cutoff, pages = time.time() - 3600, sum(not source["private"] for source in old["sources"])
+    assert retention.prune(ledger, cutoff, dry_run=True).snapshots == 0  # a run that is just starting may want them
+    monkeypatch.setattr(retention, "SNAPSHOT_GRACE", 0)
+    planned = retention.prune(ledger, cutoff, dry_run=True)
+    assert (planned.runs, planned.snapshots, len(ledger.runs())) == ((old["id"],), pages, 3)
+    assert retention.prune(ledger, cutoff, dry_run=False) == planned
+    assert {run.id for run in ledger.runs()} == {kept["id"], waiting}
+    assert as_markdown(ledger.record(kept["id"])) == kept["report"]
+
+
+def test_prune_keeps_what_a_schedule_compares_with(shell, docs):
+    assert "--older-than" in shell("prune").stderr
+    shell("schedule", "add", "heron", corpus.QUESTION, "--docs", *docs, "--depth", "quick", "--cron", "0 2 1 1 *")
+    runs = []
+    for count in (1, 2):
+        shell("schedule", "trigger", "heron")
+        firing = eventually(lambda n=count: len(found := shell.json("schedule", "history", "heron")) == n and found)[0]
+        runs += shell.json("wait", firing["id"])["runs"]
+    assert shell.json("prune", env={"NIGHTDESK_RETENTION": "0.001s"})["runs"] == [runs[0]["id"]]
+    assert [Path(run["report_path"]).exists() for run in runs] == [False, True]
+    assert "nothing has changed" in shell("export", runs[1]["id"]).stdout
+    assert len(shell.json("schedule", "history", "heron")) == 1
