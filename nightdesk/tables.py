@@ -32,6 +32,11 @@ def _is_empty(value: object) -> bool:
     return value is None or (isinstance(value, str) and not clean(value))
 
 
+def _read(path: Path) -> str:
+    """Without the fence that comes along when a list is copied out of a chat."""
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", read_text(path))
+
+
 def _row(path: Path, place: str, value: object, key: str) -> Row:
     if isinstance(value, str):
         return Row(place, {key: value})
@@ -41,9 +46,9 @@ def _row(path: Path, place: str, value: object, key: str) -> Row:
 
 
 def _from_text(path: Path, key: str) -> Iterator[Row]:
-    lines = [(n, clean(line)) for n, line in enumerate(read_text(path).split("\n"), 1)]
+    lines = [(n, clean(line)) for n, line in enumerate(_read(path).split("\n"), 1)]
     lines = [(n, line) for n, line in lines if line and not re.match(r"#+(\s|$)", line)]
-    if lines and "\t" in (text := read_text(path)) and key in map(column_name, text.strip().split("\n")[0].split("\t")):
+    if lines and "\t" in (text := _read(path)) and key in map(column_name, text.strip().split("\n")[0].split("\t")):
         yield from _from_csv(path, key)  # a spreadsheet's "Unicode text"
         return
     for n, line in lines[bool(lines) and column_name(lines[0][1]) in (key, f"{key}s") :]:
@@ -77,7 +82,7 @@ def _from_grid(path: Path, grid: Sequence[tuple[str, Sequence[Any]]], key: str) 
 
 
 def _from_csv(path: Path, key: str) -> Iterator[Row]:
-    text = re.sub(r'\A"?sep=.\"?\n', "\n", read_text(path))
+    text = re.sub(r'\A"?sep=.\"?\n', "\n", _read(path))
 
     def grid(delimiter: str) -> list[tuple[str, Sequence[Any]]]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -138,7 +143,7 @@ def _from_list(path: Path, content: object, key: str) -> Iterator[Row]:
 
 def _from_json(path: Path, key: str) -> Iterator[Row]:
     """JSON Lines, or an array, or objects that are spread over several lines each."""
-    text, at, decoder, values = read_text(path), 0, json.JSONDecoder(strict=False), []
+    text, at, decoder, values = _read(path), 0, json.JSONDecoder(strict=False), []
     while start := re.compile(r"\S").search(text, at):
         line = text.count("\n", 0, start.start()) + 1
         try:

@@ -77,7 +77,7 @@ def test_every_format_gives_the_same_rows(desk, tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "text", "encoding"),
     [
-        ("q.txt", f"# tonight\n1. {corpus.QUESTION}\n\n- {COSTS}", "utf-8"),
+        ("q.txt", f"```\n# tonight\n1. {corpus.QUESTION}\n\n- {COSTS}\n```", "utf-8"),
         ("questions", f"{corpus.QUESTION}\r\n{COSTS}\r\n", "utf-16"),
         ("one column.csv", f"question\n{corpus.QUESTION}\n{COSTS}\n", "utf-8"),
         ("no header.csv", f'{corpus.QUESTION}\n"{COSTS}"\n', "utf-8"),
@@ -102,6 +102,11 @@ def test_a_bare_list_is_a_question_a_line(desk, tmp_path, name, text, encoding):
         ("q.csv", "question,depth\nA, or B?,quick\n", "line 2: it has more cells"),
         ("q.csv", 'question,depth\n"A?,quick\nB?,deep\n', "line 2: a quotation mark"),
         ("q.csv", "question,max_cost\nA?,lots\n", "max_cost is 'lots'"),
+        (
+            "q.csv",
+            "question,since\nA?,01/02/2024\nB?,25.03.2024\nTotal,\n",
+            "2 bad rows.*Line 2: since.*Line 4.*totals",
+        ),
         ("q.jsonl", '{"question": "A?"}\n{"question": \n', "line 2"),
         ("q.yaml", "- Heron: is it slow?\n", "quote one that has a colon"),
         ("q.xlsx", "not a spreadsheet", "not a spreadsheet"),

@@ -105,5 +105,5 @@ def render(batch: BatchStatus) -> str:
     for n, entry in enumerate(batch.runs, 1):
         blocks += [f"## {n}. {inert(entry.question, keep_addresses=True)}", entry.gist]
         where = link("Report", Path(entry.report_path).as_uri()) if entry.report_path else "No report"
-        blocks.append(f"{where}. Run {entry.id} is {entry.state.replace('_', ' ')}. {inert(entry.reason)}".strip())
+        blocks.append(f"{where}. Run {entry.id}: {entry.state.replace('_', ' ')}. {inert(entry.reason)}".strip())
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -4,14 +4,16 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
+
+from dateutil.parser import parse
 
 from nightdesk.briefing import Request
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
-from nightdesk.files import real_path
+from nightdesk.files import real_path, tidy
 from nightdesk.tables import Row
 
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x", "on"), True) | dict.fromkeys(
@@ -27,7 +29,7 @@ def _text(value: object) -> str:
         raise ValueError("give one value")
     if isinstance(value, date):
         return value.isoformat()[:10]
-    return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+    return clean(tidy(str(int(value) if isinstance(value, float) and value.is_integer() else value)))
 
 
 def _parts(value: object, between: str = r"[,;\n]") -> list[str]:
@@ -43,19 +45,33 @@ def _truth(value: object) -> bool:
 
 def _cost(value: object) -> float:
     text = re.sub(r"[$\s]|USD", "", _text(value))
-    if not re.fullmatch(r"\d*\.?\d+|\d+,\d\d?", text):
+    if re.fullmatch(r"[\d.]*\d,\d\d?", text):  # a decimal comma
+        return float(text.replace(".", "").replace(",", "."))
+    if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?|\d[\d,]*\.\d\d?", text):
         raise ValueError("give dollars, such as 2.50")
-    return float(text.replace(",", "."))
+    return float(text.replace(",", ""))
 
 
 def _count(value: object) -> int:
     if not re.fullmatch(r"\d+|\d{1,3}([,. '_]\d{3})+", text := _text(value).removesuffix(".0")):
+        if re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", text):  # as a spreadsheet shows a long number
+            return int(float(text))
         raise ValueError("give a whole number")
     return int(re.sub(r"\D", "", text))
 
 
 def _day(value: object) -> str:
-    return re.sub(r"[T ]00:00(:00)?Z?$", "", re.sub(r"^(\d{4})/(\d\d)/(\d\d)", r"\1-\2-\3", _text(value)))
+    """A spreadsheet writes a date as its locale does. One that can be read in two ways is refused."""
+    if re.fullmatch(r"\d{4}(-\d\d){0,2}", text := _text(value)):
+        return text
+    orders = (False,) if re.match(r"\d{4}\D", text) else (False, True)
+    try:
+        days = {parse(text, dayfirst=order, default=datetime.min, ignoretz=True).date() for order in orders}  # noqa: DTZ901
+    except (ValueError, OverflowError):
+        days = set()
+    if len(days) != 1 or not re.search(rf"\b{min(days).year:04}\b", text):
+        raise ValueError("give the date as 2025-03-31")
+    return min(days).isoformat()
 
 
 def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
@@ -101,4 +117,6 @@ def request_of(row: Row, base: Request, folder: Path | None) -> Request:
             raise InputError(f"{column} is {clean(str(cell))[:60]!r}: {error}.") from None
     if "question" not in values:
         raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
+    if re.fullmatch(r"(grand |sub)?totals?:?|sum", values["question"].lower()):
+        raise InputError("it is a row of totals, not a question. Take it out.")
     return replace(base, **values)
