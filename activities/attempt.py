@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
 import structlog
-from sqlalchemy.exc import OperationalError
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
@@ -61,8 +61,8 @@ class Attempts:
             raise ApplicationError(str(wait), type="Wait", next_retry_delay=delay, category=_BENIGN) from None
         except (Paused, Asking, Ended) as stop:
             raise ApplicationError(str(stop), type=_STOPS[type(stop)], non_retryable=True, category=_BENIGN) from None
-        except OperationalError as error:
-            raise ApplicationError(f"The ledger is unavailable: {error.orig}", type="Wait") from None
+        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+            raise ApplicationError(f"The ledger is unavailable: {getattr(error, 'orig', error)}", type="Wait") from None
         except Exception as error:
             log.exception("step failed")
             raise await asyncio.to_thread(self._count, at, name, error) from None
@@ -95,6 +95,8 @@ class Attempts:
             raise Ended(f"The run is {run.status}.")
         if run.status == "paused":
             raise Paused(run.reason)
+        if run.stage == "returning" and name != "advance":  # a run with nothing left to do needs no place
+            raise Paused(f"It waits for its turn in {run.batch}.")
         job.record.update_task(at.task, doing=name)
         try:
             result = step(job)

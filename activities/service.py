@@ -3,13 +3,16 @@
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
 
-from activities.attempt import check_ledger
+from activities.attempt import SLOTS, check_ledger
 from nightdesk.domain.messages import DELIVERY_ATTEMPTS, BatchState, Launch, launch
 from nightdesk.errors import CallError, InputError
 from nightdesk.research.desk import Desk
@@ -22,8 +25,12 @@ T = TypeVar("T")
 _POLL, _WATCH = 0.5, 20.0  # seconds between looks at the ledger, and between looks at the runs' workflows
 
 
+# Not asyncio's own pool, which every step needs for a moment: a webhook that hangs must hold up no run.
+_threads = ThreadPoolExecutor(SLOTS, thread_name_prefix="service")
+
+
 async def _threaded(work: Callable[..., T], *inputs: object) -> T:
-    future = asyncio.ensure_future(asyncio.to_thread(work, *inputs))
+    future = asyncio.get_running_loop().run_in_executor(_threads, work, *inputs)
     while not future.done():
         activity.heartbeat()
         await asyncio.wait([future], timeout=1)
@@ -40,15 +47,19 @@ def build(desk: Desk) -> list[Callable[..., Any]]:
     async def fire(state: BatchState) -> None:
         check_ledger(desk, state.ledger)
         await _threaded(firing.fire, desk, state.schedule, state.batch, activity.info().workflow_id)
-        if timing := await schedules.timing(activity.client(), state.schedule):
-            await _threaded(firing.report_missed, ledger, state.schedule, timing.missed)
 
     @activity.defn
     async def admit(state: BatchState) -> list[Launch]:
         """The runs to start now, once there are any. None: the batch is over."""
         check_ledger(desk, state.ledger)
         client, until = activity.client(), time.monotonic() + _WATCH
-        for run in await _threaded(admission.under_way, ledger, state.batch, state.started):
+        if state.schedule:  # again and again, because a firing that lasts makes the schedule skip the next
+            with suppress(RPCError, TimeoutError):
+                timing = await asyncio.wait_for(schedules.timing(client, state.schedule), 5)
+                await _threaded(firing.report_missed, ledger, state.schedule, timing.missed if timing else 0)
+        # A later attempt could take a run that has been admitted anew for one that was started.
+        started = state.started if activity.info().attempt == 1 else ()
+        for run in await _threaded(admission.under_way, ledger, state.batch, started):
             activity.heartbeat()
             if ending := await faults.ending(client, run):
                 await _threaded(ledger.record(run.id).end, *ending)
@@ -69,7 +80,7 @@ def build(desk: Desk) -> list[Callable[..., Any]]:
         check_ledger(desk, ledger_id)
         is_last = activity.info().attempt >= DELIVERY_ATTEMPTS
         try:
-            await asyncio.to_thread(webhook.deliver, ledger, desk.settings, notice, is_last)
+            await _threaded(webhook.deliver, ledger, desk.settings, notice, is_last)
         except CallError as error:
             raise ApplicationError(str(error), type="Undelivered") from None
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.changes import Change
 from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.run import UNFINISHED
+from nightdesk.domain.run import IN_LINE, UNFINISHED
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import real_path
@@ -110,7 +110,7 @@ class Client(Site):
         write_folder(record, run, folder)
         found: dict[str, object] = {"folder": str(folder), "report_path": str(folder / REPORT) if run.report else None}
         if run.status in UNFINISHED:
-            if run.stage == "queued" and polling:
+            if run.stage in IN_LINE and polling:
                 waiting = self.batches.lost(self.ledger.batches.find(run.batch))
             found |= {"worker_polling": polling, "approval": approvals.show(record, folder) if asking else None}
             found |= {"waiting": waiting} if waiting else {}

@@ -64,6 +64,7 @@ def test_an_approval_survives_down_and_up_and_exactly_the_edited_plan_runs(shell
     assert shell.json("down")["stopped"]
     assert shell.json("status", run_id)["status"] == "awaiting_approval"  # which leaves the edits alone
     shell("up")
+    assert "has been edited. Add --plan" in shell("approve", run_id).stderr
     assert shell("approve", run_id, "--plan", path, "--by", "ana").returncode == 0
     again = shell("approve", run_id)
     assert (again.returncode, "already approved by ana" in again.stderr) == (2, True)
@@ -218,6 +219,22 @@ def test_an_edit_that_cannot_run_is_refused_and_the_run_still_waits(desk, docs, 
     assert desk.client.status(run_id).status == "awaiting_approval"
 
 
+def test_one_runs_plan_file_is_not_taken_for_anothers(desk, docs):
+    first, second = (desk.start(docs=docs, approve=["plan"]) for _ in range(2))
+    shown(desk, second)
+    with pytest.raises(InputError, match=f"an edit for run {first}"):
+        desk.client.control.decide(second, "approve", edits=Path(shown(desk, first).path))
+
+
+def test_a_report_outlives_a_workflow_that_dies_while_it_awaits_approval(desk, docs, temporal):
+    run_id = desk.start(docs=docs, approve=["report"])
+    report = Path(shown(desk, run_id).path).read_text()
+    temporal(lambda client: client.get_workflow_handle(run_id).terminate())
+    desk.client.control.retry(run_id)
+    desk.client.control.decide(run_id, "approve")
+    assert desk.finish(run_id)["report"] == report
+
+
 def test_a_signal_cannot_open_the_web_to_a_run_over_documents(desk, docs, temporal):
     run_id = desk.start(docs=docs, approve=["plan"])
     shown(desk, run_id)
@@ -228,7 +245,7 @@ def test_a_signal_cannot_open_the_web_to_a_run_over_documents(desk, docs, tempor
 
 def test_an_unquoted_colon_or_number_in_an_edited_question_is_text(tmp_path, brief_with):
     (tmp_path / "p.yaml").write_text("tasks:\n- role: Web_Trends\n  questions:\n  - Heron: costs\n  - 2025\n")
-    (task,) = read_edits(tmp_path / "p.yaml", brief_with())["assignments"]
+    (task,) = read_edits(tmp_path / "p.yaml", brief_with(), "a run")["assignments"]
     assert (task.role, task.questions, task.private) == ("web_trends", ("Heron: costs", "2025"), False)
 
 

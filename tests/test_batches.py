@@ -1,7 +1,9 @@
 """Batch files, and batches."""
 
 import asyncio
+import itertools
 import json
+import re
 import threading
 from datetime import date
 from pathlib import Path
@@ -18,6 +20,7 @@ from nightdesk.domain.batch import Terms
 from nightdesk.domain.messages import Position
 from nightdesk.errors import InputError
 from nightdesk.research.desk import Desk as WorkerDesk
+from nightdesk.service.control import Changes
 from nightdesk.store.ledger import Selection
 from tests import corpus
 from tests.harness import eventually
@@ -188,6 +191,34 @@ def test_a_run_that_waits_for_a_person_or_is_lost_does_not_hold_up_the_rest(desk
     eventually(lambda: desk.client.ledger.runs(Selection(("done",), name)))  # with no client to notice the loss
     release.set()
     assert [run.status for run in ended(desk, name).runs] == ["awaiting_approval", "failed", "done"]
+
+
+def test_the_total_holds_through_edits_resubmissions_and_retries(desk, world, docs, tmp_path):
+    def billed():
+        return sum(len(asked.text) // 4 + 50 for asked in world.asked)
+
+    base = Request("", depth="quick", docs=docs)
+    for n in range(3):
+        path = written(tmp_path / "q.txt", corpus.QUESTION, f"{corpus.QUESTION} Wording {n}.")
+        batch = ended(desk, submit(desk, path, world.llm, base, **({} if n else {"tokens": 12_000})))
+    assert batch.runs[1].status == "partial"
+    desk.client.control.retry(batch.runs[1].id)
+    assert ended(desk, batch.id).usage.tokens == billed() <= 12_000
+    desk.client.control.retry(batch.runs[1].id, Changes(max_tokens=100_000))
+    assert ended(desk, batch.id).runs[1].status == "done"
+
+
+def test_rows_that_are_approved_together_still_take_turns(desk, world, docs, tmp_path):
+    path = written(tmp_path / "q.txt", *(f"{corpus.QUESTION} Case {n}." for n in range(3)))
+    name = submit(desk, path, {"NIGHTDESK_TASK_QUEUE": "nobody"} | world.llm, Request("", depth="quick", docs=docs))
+    assert submit(desk, path, world.llm, Request("", depth="quick", docs=docs, approve=["plan"]), concurrency=1) == name
+    runs = ended(desk, name).runs
+    assert [run.status for run in runs] == ["awaiting_approval"] * 3  # the rows that were queued took the new option
+    for run in runs:
+        desk.client.control.decide(run.id, "approve")
+    assert ended(desk, name).status == "done"
+    cases = [re.search(r"Case \d", asked.text)[0] for asked in world.of("choose", "analyse")]
+    assert [case for case, _ in itertools.groupby(cases)] == ["Case 0", "Case 1", "Case 2"]
 
 
 def test_an_edited_file_keeps_its_finished_rows_unless_fresh(desk, docs, tmp_path):

@@ -31,6 +31,12 @@ def test_a_notice_is_signed_and_retried_under_one_id(desk, docs, hooks, history)
     )
 
 
+def test_what_was_asked_of_private_documents_is_in_no_notice(desk, docs, hooks):
+    export = desk.run("How much slower is a sailing boat against the tide?", docs=docs)
+    assert "Searched documents for" in export["reason"]
+    assert "Searched" not in json.dumps(eventually(lambda: hooks.of("run.ended", run=export["id"])))
+
+
 def test_a_run_can_go_without_notices(desk, docs, hooks):
     quiet, loud = desk.run(docs=docs, notify="none"), desk.run(docs=docs)
     eventually(lambda: hooks.of("run.ended", run=loud["id"]))

@@ -119,6 +119,24 @@ def test_only_reading_a_page_again_can_show_a_change(scheduled, world):
     assert fates(fire()) == [("overturned", corpus.MEASURED)]  # though no report has cited it since the first
 
 
+def test_a_maintenance_page_is_no_change_until_it_stays_and_a_claim_that_returns_is_news(scheduled, world):
+    fire, page = scheduled(world.web), world.pages["/plover"]
+    fire()
+    notice = (
+        "We are carrying out scheduled work on this website, and apologise for any trouble. Please try again later."
+    )
+    world.pages["/plover"] = Reply(corpus.html("Down for maintenance", [notice]))
+    assert fates(fire(), "unchecked", "no_longer_supported") == [("unchecked", PRICE)]
+    assert fates(fire(), "unchecked", "no_longer_supported") == [("no_longer_supported", PRICE)]
+    world.pages["/plover"] = page
+    assert fates(fire()) == [("new", PRICE)]
+
+
+def test_firings_that_are_skipped_behind_one_that_waits_are_reported(scheduled, world, hooks):
+    scheduled(world.web, When(cron="@every 2s"), approve=["plan"])
+    assert "still at work" in eventually(lambda: hooks.of("schedule.missed", schedule=scheduled.name))[0]["text"]
+
+
 def test_a_firing_that_finds_nothing_still_reports_what_is_gone(scheduled, world, hooks):
     fire = scheduled(world.web, notify="changes")
     fire()
@@ -133,7 +151,10 @@ def test_workers_read_only_the_folders_that_they_name(desk, scheduled, stack, ho
     with pytest.raises(InputError, match="Give a name from their `folders`"):
         scheduled(docs=[Path("/somewhere/else")])
     fire = scheduled(docs=[Path("shelf")], notify="changes")
-    assert "no such file or folder" in fire()["reason"]
+    failed = fire()
+    assert "no such file or folder" in failed["reason"]
+    with pytest.raises(InputError, match="schedule trigger"):
+        desk.client.control.retry(failed["id"])
     eventually(lambda: hooks.of("run.ended", schedule=scheduled.name, status="failed"))  # silence must mean no change
     corpus.write_documents(stack.shelf)
     assert corpus.MEASURED in fire()["report"]
@@ -145,6 +166,7 @@ def test_workers_read_only_the_folders_that_they_name(desk, scheduled, stack, ho
 def test_the_cron_is_read_in_its_time_zone_and_bad_ones_are_refused(desk, scheduled, world):
     for when, said in (
         (When(cron="61 * * * *"), "--cron 61"),
+        (When(cron="0 0 31 2 *"), "never comes"),
         (When(cron="nightly"), "--cron nightly"),
         (When(cron="0 2 * * *", zone="Mars/Olympus"), "--timezone"),
         (When(cron="0 2 * * *", overlap="twice"), "--overlap"),

@@ -106,7 +106,8 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
     (tmp_path / "draft.md").write_text(f"{corpus.MEASURED[:-1]} ([a]({world.url}/benchmark)).")
     with desk.configured(world.web) as other:
         names["fact-check"] = other.check(tmp_path / "draft.md", Request(""))
-        other.schedules.add("saved", Request(corpus.QUESTION, depth="quick"), None, When(cron="0 2 1 1 *"), Terms())
+        request = Request(corpus.QUESTION, depth="quick", approve=["plan"], approve_timeout="2s", on_timeout="approve")
+        other.schedules.add("saved", request, None, When(cron="0 2 1 1 *"), Terms())
     for count in (1, 2):
         client.schedules.tell("saved", "trigger")
         eventually(lambda n=count: len(found := client.ledger.batches.of("saved")) == n and found[0].ended_at)
@@ -114,6 +115,7 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
     names |= {"firing": firing.workflow, "recheck": next(iter(firing.runs.values())), "continued": long}
 
     histories = {}
+    HISTORIES.mkdir(exist_ok=True)
     for name, workflow_id in names.items():
         eventually(lambda w=workflow_id: temporal(lambda c: c.get_workflow_handle(w).describe()).close_time)
         histories[name] = history(workflow_id)
@@ -168,6 +170,9 @@ def test_prune_removes_old_runs_and_what_only_they_used(desk, world, docs, ledge
         connection.execute(sa.update(schema.runs).values(created_at=1))
         connection.execute(sa.update(schema.runs).where(schema.runs.c.id == old["id"]).values(ended_at=2))
     cutoff, pages = time.time() - 3600, sum(not source["private"] for source in old["sources"])
+    assert retention.prune(ledger, cutoff, dry_run=True).runs == ()  # what it spent counts toward today's cap
+    with ledger.database.write() as connection:
+        connection.execute(sa.update(schema.calls).values(started_at=1))
     assert retention.prune(ledger, cutoff, dry_run=True).snapshots == 0  # a run that is just starting may want them
     monkeypatch.setattr(retention, "SNAPSHOT_GRACE", 0)
     planned = retention.prune(ledger, cutoff, dry_run=True)

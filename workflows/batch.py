@@ -9,7 +9,7 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.common import Priority, SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
-from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.exceptions import FailureError, WorkflowAlreadyStartedError
 
 from workflows.steps import AFTER_A_CRASH
 
@@ -41,8 +41,11 @@ class Batch:
             await _step("fire", state)
         while launches := await _step("admit", state, list[Launch]):
             for launch in launches:
-                with suppress(WorkflowAlreadyStartedError):  # by an earlier submission of this batch
+                try:
                     await self._start(launch)
+                except WorkflowAlreadyStartedError:  # it had given up its place
+                    with suppress(FailureError):
+                        await workflow.get_external_workflow_handle(launch.state.at.run).signal(messages.WAKE_SIGNAL)
             state = state.model_copy(update={"started": tuple(launch.state.at.run for launch in launches)})
             if workflow.info().get_current_history_length() >= _HISTORY_EVENTS:
                 workflow.continue_as_new(state)

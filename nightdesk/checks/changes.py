@@ -1,5 +1,6 @@
 """Hold an earlier run's claims to the sources as a later run read them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +12,11 @@ from nightdesk.domain.base import digest
 from nightdesk.domain.changes import Change, Fate, Sighting
 from nightdesk.domain.claim import Claim, Evidence, repeats
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.figures import figures
 from nightdesk.domain.hedges import is_disowned, is_tentative
 from nightdesk.domain.report import Report
 from nightdesk.domain.source import Source, has_lapsed
-from nightdesk.domain.words import sentences
+from nightdesk.domain.words import coverage, sentences, stems
 from nightdesk.store.index import Index
 from nightdesk.store.ledger import Ledger
 from nightdesk.store.record import Record
@@ -22,6 +24,9 @@ from nightdesk.store.record import Record
 _MOST_WATCHED, _MOST_SIGHTINGS, _MOST_OTHERS = 200, 3, 3
 _REMEMBERED = 7  # earlier runs; a page that drops out of the search results for a while is no news when it is back
 _REACH = 300
+_NOTICE, _ALIKE = 600, 0.4  # characters, and the share of a page's words that it had before
+_FIGURE = r"\d+(?:[.,]\d+)*"
+_REPLACED = "its page was replaced by a short, unrelated one"
 _WORST_FIRST: tuple[Fate, ...] = ("overturned", "holds", "unchecked", "no_longer_supported")
 
 Outcome = tuple[Fate, str, tuple[Sighting, ...]]
@@ -31,6 +36,18 @@ def _sighting(run: str, source: Source, quote: str) -> Sighting:
     return Sighting(
         run=run, source_id=source.id, url=source.url, title=source.title, quote=quote, private=source.private
     )
+
+
+def _with_other_figures(quote: str, claim: str, text: str, was: str) -> str:
+    """A new sentence of `text` that differs from a vanished one of `quote` only in figures that the claim gives."""
+    for sentence in (quote[a:b] for a, b in sentences(quote)):
+        parts = re.split(_FIGURE, sentence)
+        if len(parts) > 1 and len(stems("".join(parts))) > 2 and sentence not in text:
+            alike = (found[0] for found in re.finditer(_FIGURE.join(map(re.escape, parts)), text))
+            restated = next((found for found in alike if found not in was), "")
+            if restated and (figures(sentence) - figures(restated)) & figures(claim):
+                return restated
+    return ""
 
 
 def _cited(record: Record, report: Report, fate: Fate) -> Iterator[tuple[Claim, Change]]:
@@ -76,17 +93,30 @@ class Comparison:
         versions = {source.snapshot for source in self._known.values() if source.url == seen.url}
         return any(seen.quote in self.ledger.snapshots.get(name).text for name in versions)
 
+    def _was_lost(self, seen: Sighting) -> bool:
+        """Whether the last that was said of it is that it no longer stood."""
+        for record in self._past:
+            for change in record.all(Change):
+                if any((old.url, old.quote) == (seen.url, seen.quote) for old in (*change.before, *change.after)):
+                    return change.fate == "no_longer_supported" and seen.quote in {old.quote for old in change.before}
+        return False
+
     def new(self, report: Report, rechecked: Sequence[Change]) -> list[Change]:
         """Cited now, and in nothing that was read before. An old passage that is picked this time is no news."""
         claims = [claim for record in self._past for claim in record.all(Claim) if claim.support == "supported"]
-        told = [seen.quote for change in rechecked if change.fate != "no_longer_supported" for seen in change.after]
-        return [
-            change
-            for claim, change in _cited(self.later, report, "new")
-            if not self._was_there(change.after[0])
-            and not any(repeats(claim.model_copy(update={"method": "paraphrase"}), old) for old in claims)
-            and not any(quote in change.after[0].quote and self._rest_is_old(change, quote) for quote in told)
-        ]
+        told = [seen.quote for change in rechecked for seen in change.after]
+        found = []
+        for claim, change in _cited(self.later, report, "new"):
+            seen, reworded = change.after[0], claim.model_copy(update={"method": "paraphrase"})
+            if self._was_lost(seen) and all(other.id != change.id for other in rechecked):
+                found.append(change.model_copy(update={"reason": "it is back"}))
+            elif not (
+                self._was_there(seen)
+                or any(repeats(reworded, old) for old in claims)
+                or any(quote in seen.quote and self._rest_is_old(change, quote) for quote in told)
+            ):
+                found.append(change)
+        return found
 
     def _rest_is_old(self, change: Change, quote: str) -> bool:
         seen = change.after[0]
@@ -133,6 +163,11 @@ class Comparison:
             if is_disowned("", follows) and not self._was_there(taken_back):
                 return "overturned", "its source now takes it back", (taken_back,)
             return "holds", "", same
+        was = self.ledger.snapshots.get(before.snapshot).text if before else text
+        if not source.private and len(text) < _NOTICE and coverage(text, was) < _ALIKE and change.reason != _REPLACED:
+            return "unchecked", _REPLACED, ()  # a maintenance page, unless it is still there next time
+        if restated := _with_other_figures(seen.quote, change.text, text, was):
+            return "overturned", "its source now gives another figure", (_sighting(self.later.id, source, restated),)
         # A quoted claim may run to several sentences, of which only some have changed.
         said = [change.text[a:b] for a, b in sentences(change.text) if change.text[a:b] not in text] or [change.text]
         readings = [library.read(f"{key}.{n}", s, library.passages_of(source.id, s)) for n, s in enumerate(said)]

@@ -37,9 +37,9 @@ def _apply(
             act(client, name)
             show(client, name, as_json, asking=False)
             return 0
-        chosen = [run.id for run in client.runs(replace(which, batch=name or which.batch)) if run.status in open_to]
+        found = [run for run in client.runs(replace(which, batch=name or which.batch)) if run.status in open_to]
         # Those that are queued come first, or else each would start as the one before it made room.
-        chosen.sort(key=lambda run: client.ledger.record(run).run().stage != "queued")
+        chosen = [run.id for run in sorted(found, key=lambda run: not run.queued)]
         done = []
         for run in chosen:
             try:

@@ -12,6 +12,7 @@ from nightdesk.domain.run import Spend
 from nightdesk.domain.source import Source
 
 Overlap = Literal["skip", "queue", "allow"]
+ALLOTTER = "the batch's total budget"  # as the author of an amendment
 
 
 class Terms(Frozen):

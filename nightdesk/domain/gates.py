@@ -43,7 +43,7 @@ class Ask:
     item: str
 
 
-def planned(facts: Facts, step: Step) -> Add | Ask | None:
+def planned(facts: Facts, step: Step) -> Add | Ask | Stop | None:
     """Turn the plan into tasks: exactly the one that was approved, where approval is asked for."""
     if any(task.kind == "research" for task in facts.tasks):
         return None
@@ -53,6 +53,8 @@ def planned(facts: Facts, step: Step) -> Add | Ask | None:
     if decision and decision.action == "revise":
         return Add([facts.task(step, "plan", f"{step.id}.{len(facts.plans) + 1}", feedback=decision.text)])
     assignments = decision.assignments if decision and decision.assignments else plan.assignments
+    if not assignments:
+        return Stop("failed", "The run has neither documents nor the web to search.")
     return Add(research_tasks(assignments, facts.brief.recipe.step_of("research").id, facts.next_version - 1))
 
 

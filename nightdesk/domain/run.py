@@ -19,8 +19,10 @@ Status = Literal[
     "rejected",
     "cancelled",
 ]
-# queued: it waits for its turn in a batch. starting: its workflow is about to be started.
-Stage = Literal["queued", "starting", "started"]
+# queued: it waits for its turn in a batch. returning: the same, after it gave up its place to wait for a person.
+# starting: its workflow is about to be started, or woken.
+Stage = Literal["queued", "returning", "starting", "started"]
+IN_LINE: tuple[Stage, ...] = ("returning", "queued")
 UNFINISHED: tuple[Status, ...] = ("running", "awaiting_approval", "paused")
 PUBLISHED: tuple[Status, ...] = ("done", "partial")
 

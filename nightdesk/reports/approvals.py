@@ -1,6 +1,7 @@
 """What a person is shown to decide on, and the files in which they can edit it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -146,40 +147,48 @@ def as_markdown(pending: Pending) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _editable(record: Record, approval: Approval, content: dict[str, Any]) -> str:
-    how = f"# {_HOW[approval.subject]}\n# Then: nightdesk approve {record.id} --plan THIS_FILE\n"
-    return how + yaml.safe_dump(
-        {"version": approval.version} | content, sort_keys=False, allow_unicode=True, width=1000
-    )
+def _editable(record: Record, approval: Approval) -> dict[str, Any]:
+    if approval.subject == "queries":
+        return {"searches": {item: list(texts) for item, texts in approval.items.items()}}
+    plan = preview(record.brief, record.all(Plan, [approval.item])[0])
+    return plan.model_dump(mode="json", include={"tasks", "assumptions", "clarifications"})
+
+
+def _file(approval: Approval, folder: Path) -> Path:
+    return folder / f"{approval.subject}-{approval.version}.{'md' if approval.subject == 'report' else 'yaml'}"
 
 
 def show(record: Record, folder: Path) -> Pending | None:
     """The version that waits, which from now on is the one that a decision here is about."""
     if not (approval := record.approvals.waiting()):
         return None
-    brief, plan, searches = record.brief, None, None
-    if approval.subject == "plan":
-        plan = preview(brief, record.all(Plan, [approval.item])[0])
-        text = _editable(
-            record, approval, plan.model_dump(mode="json", include={"tasks", "assumptions", "clarifications"})
-        )
-    elif approval.subject == "queries":
-        searches = approval.items
-        text = _editable(record, approval, {"searches": {item: list(texts) for item, texts in searches.items()}})
-    else:
-        text = rendered(record, record.all(Report, [approval.item])[0])
-    path = folder / f"{approval.subject}-{approval.version}.{'md' if approval.subject == 'report' else 'yaml'}"
-    if approval.subject == "report" or not path.exists():  # it may hold someone's edits
-        write_whole(path, text)
+    path, timeout = _file(approval, folder), record.brief.approve.timeout
+    if approval.subject == "report":
+        write_whole(path, rendered(record, record.all(Report, [approval.item])[0]))
+    elif not path.exists():  # or else it may hold someone's edits
+        how = f"# {_HOW[approval.subject]}\n# Then: nightdesk approve {record.id} --plan THIS_FILE\n"
+        content = {"run": record.id, "version": approval.version} | _editable(record, approval)
+        write_whole(path, how + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000))
     write_whole(folder / _SHOWN, str(approval.version))
-    timeout = brief.approve.timeout
     return Pending(
         **approval.model_dump(include={"version", "subject", "asked_at"}),
         timeout_at=approval.asked_at.timestamp() + timeout if timeout else None,
         path=str(path),
-        plan=plan,
-        searches=searches,
+        plan=next((preview(record.brief, plan) for plan in record.all(Plan, [approval.item])), None),
+        searches=approval.items if approval.subject == "queries" else None,
     )
+
+
+def edited_file(record: Record, folder: Path) -> Path | None:
+    """The file of the version that waits, if someone has changed its tasks or searches."""
+    approval = record.approvals.waiting()
+    if not approval or approval.subject == "report" or not (path := _file(approval, folder)).exists():
+        return None
+    with suppress(InputError):
+        found, shown = read_yaml(path), _editable(record, approval)
+        if all(found.get(name) == shown.get(name) for name in ("tasks", "searches")):
+            return None
+    return path
 
 
 def last_shown(folder: Path) -> int:
@@ -190,9 +199,11 @@ def last_shown(folder: Path) -> int:
         return 1
 
 
-def read_edits(path: Path, brief: Brief) -> dict[str, Any]:
+def read_edits(path: Path, brief: Brief, run_id: str) -> dict[str, Any]:
     """As fields of a decision."""
     content = {str(name).strip().lower(): value for name, value in read_yaml(path).items()}
+    if (meant := content.pop("run", run_id)) != run_id:
+        raise InputError(f"{path} is an edit for run {meant}. To use it for this run, delete its `run` line.")
     for name in Preview.model_fields.keys() - _Edits.model_fields.keys():
         content.pop(name, None)
     try:

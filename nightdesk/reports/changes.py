@@ -15,7 +15,7 @@ def _now(seen: Sighting) -> str:
 def _line(change: Change) -> str:
     """Only what this run read is linked."""
     if change.fate == "new":
-        return _now(change.after[0])
+        return _now(change.after[0]) + " It is back, after being reported as no longer supported." * bool(change.reason)
     was = f"Was: “{inert(change.before[0].quote)}” — {inert(change.before[0].title)}."
     now = f" {'Now' if change.fate == 'overturned' else 'Nearest now'}: {_now(change.after[0])}" if change.after else ""
     return f"{was} {inert(change.reason[0].upper() + change.reason[1:])}.{now}"

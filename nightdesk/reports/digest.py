@@ -15,6 +15,7 @@ from nightdesk.reports.folder import REPORT
 from nightdesk.reports.markup import counted, inert, link
 from nightdesk.reports.page import mark_of
 from nightdesk.reports.status import RunSummary, spend, summary
+from nightdesk.store.ledger import Ledger
 from nightdesk.store.record import Record
 
 FILE = "digest.md"
@@ -75,20 +76,21 @@ def _entry(record: Record, folder: Callable[[str], Path], in_full: bool) -> Entr
     )
 
 
-def status_of(
-    batch: Batch, records: Sequence[Record], folder: Callable[[str], Path], *, in_full: bool = False
-) -> BatchStatus:
-    entries, used = (
-        [_entry(record, folder, in_full) for record in records],
-        [record.calls.usage() for record in records],
-    )
-    totals = {name: sum(getattr(usage, name) or 0 for usage in used) for name in Usage.model_fields}
+def _total(records: Iterable[Record]) -> Usage:
+    used = [record.calls.usage() for record in records]
+    sums = {name: sum(getattr(usage, name) or 0 for usage in used) for name in Usage.model_fields}
     unpriced = any(usage.cost_usd is None for usage in used)
+    return Usage(**sums | {"cost_usd": None if unpriced else round(sums["cost_usd"], 6)})
+
+
+def status_of(ledger: Ledger, batch: Batch, folder: Callable[[str], Path], *, in_full: bool = False) -> BatchStatus:
+    """Its usage includes that of rows which have been replaced."""
+    entries = [_entry(ledger.record(name), folder, in_full) for name in batch.runs.values()]
     return BatchStatus(
         **batch.model_dump(include={"id", "schedule", "created_at", "terms"}),
         status=_overall([entry.status for entry in entries]),
         runs=entries,
-        usage=Usage(**totals | {"cost_usd": None if unpriced else round(totals["cost_usd"], 6)}),
+        usage=_total(ledger.record(place.run) for place in ledger.batches.places(batch.id)),
     )
 
 

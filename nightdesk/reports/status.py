@@ -11,7 +11,7 @@ from nightdesk.domain.claim import Check, Outcome
 from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.manuscript import Finding, Manuscript
 from nightdesk.domain.recipe import Counts, Critic
-from nightdesk.domain.run import UNFINISHED, Run, Status, Usage
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Status, Usage
 from nightdesk.domain.trust import Trust, trust
 from nightdesk.reports.annotated import findings, tally
 from nightdesk.reports.approvals import Pending
@@ -78,7 +78,7 @@ class RunStatus(RunSummary):
 
 def summary(run: Run) -> RunSummary:
     fields = run.model_dump(include=set(RunSummary.model_fields))
-    return RunSummary(question=run.brief.question, queued=run.stage == "queued" and not run.ended_at, **fields)
+    return RunSummary(question=run.brief.question, queued=run.stage in IN_LINE and not run.ended_at, **fields)
 
 
 def spend(usage: Usage) -> str:
@@ -147,7 +147,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
         for standing in progress.standings()
     ]
     waits = [state.waiting for state in pending if state.waiting]
-    waits += [f"its turn in {run.batch}"] if run.stage == "queued" and live else []
+    waits += [f"its turn in {run.batch}"] if run.stage in IN_LINE and run.status == "running" else []
     return RunStatus(
         **dict(summary(run)),
         **_health(record),

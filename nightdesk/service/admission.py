@@ -1,16 +1,18 @@
 """Which of a batch's runs start next, and with what part of its budget."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from nightdesk.domain.batch import Batch, allotted
+from nightdesk.domain.batch import ALLOTTER, Batch, allotted
 from nightdesk.domain.brief import Amendment
 from nightdesk.domain.notice import notice
-from nightdesk.domain.run import UNFINISHED, Run, Spend
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Spend
 from nightdesk.reports.digest import outcome
 from nightdesk.store import notices
+from nightdesk.store.batches import Place
 from nightdesk.store.ledger import Ledger
 from nightdesk.store.lifecycle import Lifecycle
 
@@ -21,7 +23,9 @@ def under_way(ledger: Ledger, name: str, started: Collection[str]) -> list[Run]:
         with ledger.record(run_id).changing() as life:
             life.started()
     places = ledger.batches.places(name)
-    return [ledger.record(p.run).run() for p in places if p.status in UNFINISHED and p.stage == "started"]
+    return [
+        ledger.record(p.run).run() for p in places if p.status in UNFINISHED and p.stage in ("started", "returning")
+    ]
 
 
 def admit(ledger: Ledger, name: str) -> list[Run] | None:
@@ -31,43 +35,46 @@ def admit(ledger: Ledger, name: str) -> list[Run] | None:
     """
     with ledger.batches.changing() as connection:
         batch = ledger.batches.find(name)
-        places = {place.run: place for place in ledger.batches.places(name)}
-        unfinished = [places[run] for run in batch.runs.values() if places[run].status in UNFINISHED]
+        order = {run: n for n, run in enumerate(batch.runs.values())}  # a row taken out of the file may be at work
+        unfinished = [place for place in ledger.batches.places(name) if place.status in UNFINISHED]
         if not unfinished:
             _close(ledger, connection, batch)
             return []
         starting = [ledger.record(place.run).run() for place in unfinished if place.stage == "starting"]
-        queued = [place for place in unfinished if place.stage == "queued"]
-        free = batch.terms.concurrency - sum(p.status == "running" and p.stage != "queued" for p in unfinished)
-        if chosen := [place.run for place in queued if place.status == "running"][: max(0, free)]:
-            holding = [place.run for place in unfinished if place.stage != "queued"]
-            starting += _let_in(ledger, connection, batch, chosen, holding, len(queued))
+        # A retried run may await approval already, and needs its workflow to take the decision.
+        wanting = {("returning", "running"), ("queued", "running"), ("queued", "awaiting_approval")}
+        in_line = [place for place in unfinished if (place.stage, place.status) in wanting]
+        in_line.sort(key=lambda place: (IN_LINE.index(place.stage), order.get(place.run, 0)))
+        free = batch.terms.concurrency - sum(p.status == "running" and p.stage not in IN_LINE for p in unfinished)
+        if chosen := [place.run for place in in_line[: max(0, free)]]:
+            starting += _let_in(ledger, connection, batch, chosen, unfinished)
         return starting or None
 
 
 def _let_in(
-    ledger: Ledger, connection: sa.Connection, batch: Batch, chosen: list[str], holding: list[str], waiting: int
+    ledger: Ledger, connection: sa.Connection, batch: Batch, chosen: list[str], unfinished: list[Place]
 ) -> list[Run]:
-    spent = ledger.batches.spent(batch.id)
-    committed = {run: spent.get(run, Spend()) for run in batch.runs.values()}
+    committed = defaultdict(Spend, ledger.batches.spent(batch.id))
+    unallotted = {place.run for place in unfinished if place.stage == "queued"}
 
     def hold(run: Run) -> None:
         so_far, cap = committed[run.id], run.brief.budget
         cost = max(so_far.cost_usd or 0, cap.cost_usd or 0)
         committed[run.id] = Spend(input_tokens=max(so_far.tokens, cap.tokens or 0), cost_usd=cost)
 
-    for name in holding:
+    for name in {place.run for place in unfinished} - unallotted:
         hold(ledger.record(name).run())
     admitted = []
-    for n, name in enumerate(chosen):
+    for name in chosen:
         life = Lifecycle(ledger.database, connection, name)
-        budget = allotted(life.run.brief.budget, committed[name], batch.terms, committed.values(), waiting - n)
-        if budget is None and life.run.brief.cast:
-            life.end("failed", "The batch's total budget is spent. Submit its file again with a larger one.")
-            continue
-        if budget and life.run.brief.cast:
-            life.amend(Amendment(at=datetime.now(UTC), by="the batch's total budget", budget=budget))
+        if name in unallotted and life.run.brief.cast:
+            budget = allotted(life.run.brief.budget, committed[name], batch.terms, committed.values(), len(unallotted))
+            if budget is None:
+                life.end("failed", "The batch's total budget is spent. Submit its file again with a larger one.")
+                continue
+            life.amend(Amendment(at=datetime.now(UTC), by=ALLOTTER, budget=budget))
             hold(life.run)
+        unallotted.discard(name)
         life.stage("starting")
         admitted.append(life.run)
     return admitted

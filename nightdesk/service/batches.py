@@ -14,7 +14,6 @@ import sqlalchemy as sa
 from nightdesk.domain.base import digest
 from nightdesk.domain.batch import Batch, Terms
 from nightdesk.domain.brief import Amendment, Brief
-from nightdesk.domain.messages import BatchState
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.domain.source import Source
 from nightdesk.errors import InputError, SetupError
@@ -90,23 +89,26 @@ class Batches:
     def submit(self, path: Path, base: "Request", terms: Terms, *, fresh: bool = False) -> str:
         """A file that has been submitted before goes on with its batch, unless `fresh`."""
         site, questions = self._site, self.read(path, base)
-        check_terms(terms, [question.brief for question in questions])
         prepared = self._take_in(path, questions)
-        site.get_ready(*(brief for brief, _ in prepared.values()))
         now, name = datetime.now(UTC), f"batch-{new_id()}"
         origin, fingerprint = real_path(path).as_uri(), digest(*prepared)
         batch = Batch(id=name, workflow=name, origin=origin, fingerprint=fingerprint, created_at=now, submitted_at=now)
-        if not fresh and (before := self._earlier(batch, set(prepared))):
+        if before := None if fresh else self._earlier(batch, set(prepared)):
             site.reconcile(site.ledger.runs(Selection(UNFINISHED, before.id)))
-            for run in site.ledger.runs(Selection(("failed",), before.id)):
-                site.executions.terminate(run.id, "retried")
+            # A total that is left out is never lifted by that.
+            kept = {name: getattr(terms, name) or getattr(before.terms, name) for name in ("cost_usd", "tokens")}
+            terms = terms.model_copy(update=kept)
+        check_terms(terms, [question.brief for question in questions])
+        site.get_ready(*(brief for brief, _ in prepared.values()))
+        for run in site.ledger.runs(Selection(("failed",), before.id)) if before else ():
+            site.executions.terminate(run.id, "retried")
         with site.ledger.batches.changing() as connection:
             if not fresh and (before := self._earlier(batch, set(prepared))):
                 batch = batch.model_copy(update=before.model_dump(include={"id", "workflow", "created_at", "runs"}))
                 self._drop(connection, [run for key, run in before.runs.items() if key not in prepared])
             runs = {key: self._run_for(connection, batch, key, *parts) for key, parts in prepared.items()}
-            site.ledger.batches.put(connection, batch.model_copy(update={"runs": runs, "terms": terms}))
-        site.executions.start_batch(BatchState(ledger=site.ledger.id, batch=batch.id), counted(len(runs), "row"))
+            site.ledger.batches.put(connection, batch := batch.model_copy(update={"runs": runs, "terms": terms}))
+        site.executions.start_batch(site.ledger.id, batch)
         return batch.id
 
     def _take_in(self, path: Path, questions: list[Question]) -> dict[str, tuple[Brief, list[Source]]]:
@@ -142,12 +144,17 @@ class Batches:
         if key in batch.runs:
             record, life = ledger.record(batch.runs[key]), Lifecycle(ledger.database, connection, batch.runs[key])
             amendment = Amendment(at=datetime.now(UTC), by=user(), budget=brief.budget, cast=brief.cast)
+            same_people = (life.run.brief.approve, life.run.brief.notify) == (brief.approve, brief.notify)
             if life.run.status in UNFINISHED and life.run.stage == "queued":
-                life.amend(amendment)
+                life.amend(amendment) if same_people else life.end(
+                    "cancelled", "Its row was submitted with other options."
+                )
+            elif life.run.status in UNFINISHED and not same_people:
+                self._site.say(f"Run {record.id} has begun, so it keeps its own --approve and --notify.")
             if life.run.status not in ("failed", "cancelled"):
                 return record.id
             # Where it has found nothing yet, the fault may lie in settings that no amendment reaches.
-            if life.run.status == "failed" and record.progress().claims and (edition := lacks(record)):
+            if life.run.status == "failed" and same_people and record.progress().claims and (edition := lacks(record)):
                 reopen(record, life, edition, amendment, "queued")
                 return record.id
         return ledger.create(brief, sources, (connection, batch)).id
@@ -156,11 +163,10 @@ class Batches:
         """Also brings the digest and the runs' folders up to date. Starts nothing."""
         site, batch = self._site, self._site.ledger.batches.find(name)
         waiting = self._reconcile(batch)
-        records = [site.ledger.record(run) for run in batch.runs.values()]
-        for record in records:
+        for record in map(site.ledger.record, batch.runs.values()):
             if (run := record.run()).stage != "queued" or run.ended_at:
                 write_folder(record, run, site.folder(run.id))
-        found = digests.status_of(batch, records, site.folder, in_full=True)
+        found = digests.status_of(site.ledger, batch, site.folder, in_full=True)
         path = site.folder(name) / digests.FILE
         write_whole(path, digests.render(found))
         return found.model_copy(update={"waiting": waiting, "digest_path": str(path)})
@@ -182,12 +188,7 @@ class Batches:
     def follow(self, name: str) -> Iterator[BatchStatus]:
         """Its status, again and again until every run has ended or waits for a person."""
         site, batch = self._site, self._site.ledger.batches.find(name)
-        records, checked, waiting, before = (
-            [site.ledger.record(run) for run in batch.runs.values()],
-            time.monotonic(),
-            "",
-            None,
-        )
+        checked, waiting, before = time.monotonic(), "", None
         if any(place.status == "running" for place in site.ledger.batches.places(name)):
             site.refresh_keys()
             site.up()
@@ -196,6 +197,6 @@ class Batches:
                 site.revive()
                 waiting, checked = self._reconcile(batch), time.monotonic()
             if before != (before := (sorted(places), waiting)):
-                yield digests.status_of(batch, records, site.folder).model_copy(update={"waiting": waiting})
+                yield digests.status_of(site.ledger, batch, site.folder).model_copy(update={"waiting": waiting})
             time.sleep(_POLL)
         yield self.status(name)

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from nightdesk.domain.approval import Action, decision_of, refusal
+from nightdesk.domain.batch import ALLOTTER, Batch
 from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
 from nightdesk.domain.plan_rules import plan_fault
-from nightdesk.domain.run import UNFINISHED, Stage
+from nightdesk.domain.run import UNFINISHED, Run, Stage
 from nightdesk.errors import InputError, SetupError
 from nightdesk.reports import approvals
 from nightdesk.reports.method import unweighed
@@ -33,7 +36,9 @@ NO_CHANGES = Changes()
 
 
 def lacks(record: Record) -> Edition | None:
-    return retried(record.facts(), unweighed=bool(unweighed(record)))
+    """A run that failed with all its tasks done lacks only a workflow to see it to its end."""
+    edition = retried(record.facts(), unweighed=bool(unweighed(record)))
+    return edition or (Edition() if record.run().status == "failed" else None)
 
 
 def reopen(record: Record, life: Lifecycle, edition: Edition, amendment: Amendment | None, stage: Stage) -> None:
@@ -74,8 +79,8 @@ class Control:
         with self._unfinished(run_id, "steer").changing() as life:
             life.steer(text, user())
 
-    def _amendment(self, brief: Brief, changes: Changes) -> tuple[Amendment | None, Brief]:
-        if changes == NO_CHANGES:
+    def _amendment(self, brief: Brief, changes: Changes, *, always: bool = False) -> tuple[Amendment | None, Brief]:
+        if changes == NO_CHANGES and not always:
             return None, brief
         from nightdesk.briefing import Request, amended
 
@@ -92,27 +97,55 @@ class Control:
         amendment, brief = self._amendment(record.brief, changes)
         site.refresh_keys(brief)
         site.up()
+        if amendment and (run := record.run()).batch:
+            with site.ledger.batches.changing() as connection:
+                self._widen(connection, run, changes)
         with record.changing() as life:
             if amendment:
                 life.amend(amendment)
             life.resume(user())
         site.executions.wake(run_id)
 
+    def _widen(self, connection: sa.Connection, run: Run, changes: Changes) -> Batch:
+        """A person who raises a row's cap raises its batch's total by as much."""
+        batch, cap = self._site.ledger.batches.find(run.batch), run.brief.budget
+        cost = batch.terms.cost_usd and batch.terms.cost_usd + max(0, (changes.max_cost or 0) - (cap.cost_usd or 0))
+        tokens = batch.terms.tokens and batch.terms.tokens + max(0, (changes.max_tokens or 0) - (cap.tokens or 0))
+        batch = batch.model_copy(update={"terms": batch.terms.model_copy(update={"cost_usd": cost, "tokens": tokens})})
+        self._site.ledger.batches.put(connection, batch)
+        return batch
+
     def retry(self, run_id: str, changes: Changes = NO_CHANGES) -> None:
+        """A row of a batch waits for its turn, and for a new share of the total."""
         site, record = self._site, self._site.ledger.find(run_id)
         site.reconcile([record.run()])
-        if (status := record.run().status) not in ("partial", "failed"):
-            raise InputError(f"Cannot retry run {run_id}: it is {status}. Only a partial or failed run lacks anything.")
-        amendment, brief = self._amendment(record.brief, changes)
+        if (run := record.run()).status not in ("partial", "failed"):
+            raise InputError(
+                f"Cannot retry run {run_id}: it is {run.status}. Only a partial or failed run lacks anything."
+            )
+        if run.schedule and run.stage == "queued" and not run.retries:
+            raise InputError(f"Run {run_id} never began. To fire afresh: nightdesk schedule trigger {run.schedule}")
+        own = next((a.budget for a in reversed(run.amendments) if a.by != ALLOTTER), run.original.budget)
+        amendment, brief = self._amendment(
+            run.brief.model_copy(update={"budget": own}), changes, always=bool(run.batch)
+        )
         if not (edition := lacks(record)):
-            raise InputError(f"More work would not help run {run_id}. {record.run().reason}")
+            raise InputError(f"More work would not help run {run_id}. {run.reason}")
         if spent := _spent_budget(record, brief):
             raise InputError(f"Run {run_id} has used up its budget. Retry it with a larger {spent}.")
         site.get_ready(brief)
         site.executions.terminate(run_id, "retried")  # it may be wedged, or on its last step
-        with record.changing() as life:
-            reopen(record, life, edition, amendment, "starting")
-        site.launch(record)
+        if not run.batch:
+            with record.changing() as life:
+                reopen(record, life, edition, amendment, "starting")
+            site.launch(record)
+            return
+        with site.ledger.batches.changing() as connection:
+            batch = self._widen(connection, run, changes)
+            reopen(record, Lifecycle(site.ledger.database, connection, run_id), edition, amendment, "queued")
+            again = {"workflow": batch.id, "ended_at": None, "submitted_at": datetime.now(UTC)}
+            site.ledger.batches.put(connection, batch.model_copy(update=again))
+        site.executions.start_batch(site.ledger.id, batch)
 
     def cancel(self, run_id: str) -> None:
         """The ledger is what stops a run: the gateway lets no further call out, even if Temporal is down."""
@@ -136,7 +169,7 @@ class Control:
         """With no `version`, it is about the one that the edited file names, or else the one last shown here."""
         site, record = self._site, self._site.ledger.find(run_id)
         site.reconcile([record.run()])
-        edited = approvals.read_edits(edits, record.brief) if edits else {}
+        edited = approvals.read_edits(edits, record.brief, run_id) if edits else {}
         if version and edited.get("version", version) != version:
             raise InputError(f"{edits} is an edit of version {edited['version']}, not of version {version}.")
         seen = version or approvals.last_shown(site.folder(run_id))
@@ -150,6 +183,10 @@ class Control:
             unseen = f" Read it with `nightdesk status {run_id}`." if record.approvals.waiting() else ""
             raise InputError(f"Cannot {action} run {run_id}. {reason}{unseen * (record.run().status in UNFINISHED)}")
         self._unfinished(run_id, action)
+        if action == "approve" and not edits and (file := approvals.edited_file(record, site.folder(run_id))):
+            raise InputError(
+                f"{file} has been edited. Add --plan with that file, or delete it to approve what was shown."
+            )
         site.refresh_keys(record.brief)
         site.up()
         site.executions.decide(run_id, decision)

@@ -133,7 +133,7 @@ class Schedules:
         ledger = self._site.ledger
         if not (batches := ledger.batches.of(name, limit) if re.fullmatch(_NAME, name) else []):
             ledger.schedules.find(name)
-        return [digest.status_of(b, list(map(ledger.record, b.runs.values())), self._site.folder) for b in batches]
+        return [digest.status_of(ledger, batch, self._site.folder) for batch in batches]
 
     def status(self, name: str) -> ScheduleStatus:
         """Starts nothing."""

@@ -68,7 +68,7 @@ async def send_notices(client: Client, ledger: Ledger, queue: str) -> None:
                 task_queue=queue,
                 task_timeout=TASK_TIMEOUT,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                priority=Priority(priority_key=messages.INTERACTIVE),
+                priority=Priority(priority_key=messages.UNATTENDED),
                 rpc_timeout=RPC,
             )
             await asyncio.to_thread(ledger.notices.handed_over, name)
@@ -142,18 +142,18 @@ class Executions:
 
         self.do(action, patience=30)
 
-    def start_batch(self, state: messages.BatchState, summary: str) -> None:
+    def start_batch(self, ledger: str, batch: Batch) -> None:
         """In place of any that is at work on it, which may have seen its last row already. The runs go on."""
 
         async def action(client: Client) -> None:
             await client.start_workflow(
                 messages.BATCH_WORKFLOW,
-                state,
-                id=state.batch,
+                messages.BatchState(ledger=ledger, batch=batch.id),
+                id=batch.id,
                 task_queue=self._settings.task_queue,
                 task_timeout=TASK_TIMEOUT,
                 id_conflict_policy=WorkflowIDConflictPolicy.TERMINATE_EXISTING,
-                static_summary=summary,
+                static_summary=f"A batch of {len(batch.runs)}",
                 rpc_timeout=RPC,
             )
 

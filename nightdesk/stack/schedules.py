@@ -61,6 +61,9 @@ async def create(client: Client, ledger: str, queue: str, schedule: Schedule) ->
             raise
         cause = error.message.rpartition("spec: ")[2]
         raise InputError(f'--cron {schedule.cron}: {cause}. Give five fields, as in "0 2 * * 1-5".') from None
+    if (found := await timing(client, schedule.name)) and not found.next_firings:
+        await tell(client, schedule.name, "remove")
+        raise InputError(f"--cron {schedule.cron}: that time never comes.")
 
 
 async def timing(client: Client, name: str) -> Timing | None:

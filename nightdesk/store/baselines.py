@@ -6,13 +6,15 @@ from nightdesk.store.ledger import Ledger
 
 
 def baselines(ledger: Ledger, schedule: Schedule) -> dict[str, str]:
-    """For each question, the latest run that published, or that at least rechecked the claims before it."""
+    """For each question, the latest run that lost sight of no claim before it, and that has claims to watch."""
     found: dict[str, str] = {}
     wanted = {question.key for question in schedule.questions}
     for batch in ledger.batches.of(schedule.name):
         for key in wanted.intersection(batch.runs) - found.keys():
             record = ledger.record(batch.runs[key])
-            if (run := record.run()).report or (run.status == "no_evidence" and record.all(Change)):
+            run, rechecked = record.run(), bool(record.all(Change))
+            lapsed = any(state.task.kind == "recheck" and state.status == "failed" for state in record.tasks())
+            if (run.report and not lapsed) or (run.status == "no_evidence" and rechecked):
                 found[key] = run.id
         if len(found) == len(wanted):
             break

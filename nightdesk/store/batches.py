@@ -1,5 +1,6 @@
 """Batches and schedules."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -24,6 +25,7 @@ class Place(NamedTuple):
 class Batches:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._turn = threading.Lock()
 
     def get(self, name: str) -> Batch | None:
         rows = self._database.read(sa.select(_B.body).where(_B.id == name)) if name.isprintable() else []
@@ -53,7 +55,8 @@ class Batches:
     @contextmanager
     def changing(self) -> Iterator[sa.Connection]:
         """One at a time, so that two submissions of a file make one batch, and admissions keep to its terms."""
-        with self._database.write() as connection:
+        # Those who wait do so without a connection, which the one at work may need a second of.
+        with self._turn, self._database.write() as connection:
             self._database.lock(connection, "batches")
             yield connection
 

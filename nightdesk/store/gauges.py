@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 import sqlalchemy as sa
 
-from nightdesk.domain.run import UNFINISHED, Status
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Status
 from nightdesk.store import schema
 from nightdesk.store.batches import Schedules
 from nightdesk.store.calls import today
@@ -31,13 +31,13 @@ def gauges(database: Database) -> list[Gauge]:
 
     counts = {row[0]: row[1] for row in database.read(sa.select(_R.status, sa.func.count()).group_by(_R.status))}
     waits = sa.exists().where(_T.run_id == _R.id, _T.status == "pending", _T.waiting != "")
-    working = sa.select(_R.id).where(_R.status == "running", _R.stage != "queued", ~waits)
+    working = sa.select(_R.id).where(_R.status == "running", _R.stage.not_in(IN_LINE), ~waits)
     latest = sa.select(sa.func.max(_E.at).label("at")).where(_E.run_id.in_(working)).group_by(_E.run_id).subquery()
     undecided = _A.version.is_not(None) & _A.decided_at.is_(None)
     asked = sa.select(now - sa.func.min(_A.asked_at)).join(schema.runs).where(undecided, _R.status.in_(UNFINISHED))
     return [
         Gauge("runs", "Runs in the ledger.", "status", {status: counts.get(status, 0) for status in get_args(Status)}),
-        single("queued_runs", "Runs waiting their turn.", count.where(_R.stage == "queued", _R.status == "running")),
+        single("queued_runs", "Runs waiting their turn.", count.where(_R.stage.in_(IN_LINE), _R.status == "running")),
         single("stalled_seconds", "The longest silence of a working run.", sa.select(now - sa.func.min(latest.c.at))),
         single("longest_approval_wait_seconds", "The age of the oldest undecided approval.", asked),
         Gauge("provider_down", "1 during an outage.", "provider", dict.fromkeys(Providers(database).down(), 1)),

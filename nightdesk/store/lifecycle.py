@@ -39,6 +39,11 @@ def log(connection: sa.Connection, run_id: str, kind: str, key: str, text: str) 
     connection.execute(sa.insert(schema.events).values(event))
 
 
+def _reason(run: Run) -> str:
+    """Why a run over private documents ended can quote what it searched them for."""
+    return "" if run.ended_at and run.brief.documents else run.reason
+
+
 class Lifecycle:
     """A run, within the one transaction that may change it."""
 
@@ -59,7 +64,7 @@ class Lifecycle:
 
     def tell(self, kind: NoticeType, occasion: object, text: str, **data: object) -> None:
         run = self.run
-        about = {"run": run.id, "question": run.brief.question, "status": run.status, "reason": run.reason}
+        about = {"run": run.id, "question": run.brief.question, "status": run.status, "reason": _reason(run)}
         about |= {"batch": run.batch, "schedule": run.schedule}
         made = notice(kind, (run.id, occasion), f"{text} Question: {run.brief.question[:300]}", **about, **data)
         notices.queue(self._database, self.connection, made, run.brief.notify)
@@ -84,6 +89,12 @@ class Lifecycle:
                 self.set(status="awaiting_approval", reason=reason)
             else:
                 self.set(status="running", reason="")
+                if run.status != "running":
+                    self._go_on()
+
+    def _go_on(self) -> None:
+        if self.run.batch and self.run.stage == "started":
+            self.stage("returning")
 
     def pause(self, reason: str, by: str = "") -> None:
         """With nobody as `by`, the run has paused itself, and needs a person."""
@@ -98,6 +109,7 @@ class Lifecycle:
         if self.run.status == "paused":
             self.control("resume", "")
             self.set(status="running")
+            self._go_on()
             self.settle()
             self.log("resumed", f"by {by}")
 
@@ -135,7 +147,7 @@ class Lifecycle:
         run = self.run
         rows = self.connection.execute(sa.select(schema.changes.c.body).where(schema.changes.c.run_id == run.id))
         changes = [Change.model_validate(row.body) for row in rows]
-        changed, text = in_words(changes), f"Run {run.id} ended as {run.status}. {run.reason}".strip()
+        changed, text = in_words(changes), f"Run {run.id} ended as {run.status}. {_reason(run)}".strip()
         data = {"previous": run.brief.previous, "changes": tally(changes)} if run.brief.previous else {}
         if changed:
             text += f" Since run {run.brief.previous}: {changed}."

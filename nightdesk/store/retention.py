@@ -5,15 +5,14 @@ import time
 import sqlalchemy as sa
 
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.batch import Batch
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.store import schema
 from nightdesk.store.baselines import baselines
+from nightdesk.store.calls import today
 from nightdesk.store.ledger import Ledger, Selection
 
-_DAY = 86400
 # A command stores its documents before it makes their run, so a snapshot in recent use is never an orphan.
-SNAPSHOT_GRACE = _DAY
+SNAPSHOT_GRACE = 86400
 _R, _S = schema.runs.c, schema.snapshots.c
 
 
@@ -24,22 +23,16 @@ class Pruned(Frozen):
     snapshot_bytes: int
 
 
-def _batches(ledger: Ledger) -> list[Batch]:
-    return [Batch.model_validate(row.body) for row in ledger.database.read(sa.select(schema.batches.c.body))]
-
-
 def _expired(ledger: Ledger, before: float) -> tuple[list[str], list[str]]:
-    """A batch goes whole or not at all. What a firing compares with stays, and so does spend under today's cap."""
-    shared = [run.brief.shared for run in ledger.runs(Selection(since=time.time() - _DAY))]
-    if any(limits.daily_cost or limits.daily_tokens for limits in shared):
-        before = min(before, time.time() // _DAY * _DAY)
+    """A batch goes whole or not at all. What a firing compares with stays, and so does today's spend."""
     old = {row.id for row in ledger.database.read(sa.select(_R.id).where(_R.ended_at < before))}
     old -= {name for schedule in ledger.schedules.all() for name in baselines(ledger, schedule).values()}
+    spending = sa.select(schema.calls.c.run_id).where(today(), schema.calls.c.kind == "model").distinct()
+    old -= {row.run_id for row in ledger.database.read(spending)}
     old -= {run.brief.previous for run in ledger.runs(Selection(statuses=UNFINISHED))}
-    batches = _batches(ledger)
-    gone = [batch.id for batch in batches if old.issuperset(batch.runs.values())]
-    old -= {name for batch in batches if batch.id not in gone for name in batch.runs.values()}
-    return sorted(old), gone
+    batch_of = dict(map(tuple, ledger.database.read(sa.select(_R.id, _R.batch).where(_R.batch != ""))))
+    kept = {batch for name, batch in batch_of.items() if name not in old}
+    return sorted(name for name in old if batch_of.get(name) not in kept), sorted(set(batch_of.values()) - kept)
 
 
 def _orphans(ledger: Ledger, gone: set[str]) -> dict[str, int]:
