@@ -26,6 +26,7 @@ def main() -> None:
 
         with open_client() as client:
             config = program.with_flags(client.settings, queues=queues, listen=listen)
+            config.webhook.check()
             client.up()
         program.main(config)
 

@@ -12,8 +12,9 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from nightdesk import recipes
+from nightdesk.budgeting import Caps, budget, seconds, shared_limits
 from nightdesk.casting import DESK_ROLES, cast_all
-from nightdesk.domain.brief import Approving, Brief, Budget, Casting, Filters, Model, Notifying, Shared, Subject
+from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Notifying, Subject
 from nightdesk.domain.critiques import ENSEMBLE
 from nightdesk.domain.plan import CHECKER, DOCUMENTS
 from nightdesk.domain.recipe import Critic, Depth, Recipe, View
@@ -21,18 +22,13 @@ from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_yaml, real_path
-from nightdesk.models.providers import HOSTED, priced
+from nightdesk.models.providers import HOSTED
 from nightdesk.settings import Settings
 from nightdesk.sources.registry import CONNECTORS
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
-_DEFAULTS: dict[Depth, tuple[str, float, int]] = {  # length, dollars, tokens
-    "quick": ("short", 3, 1_000_000),
-    "standard": ("medium", 8, 3_000_000),
-    "deep": ("long", 20, 8_000_000),
-}
+_USUAL_LENGTHS: dict[Depth, str] = {"quick": "short", "standard": "medium", "deep": "long"}
 _LONGEST_QUESTION = 4000
-_LONGEST_TIME = 50 * 365 * 86400
 
 
 @dataclass(frozen=True)
@@ -90,17 +86,18 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     critics = _critics(request, recipe, depth)
     roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS)}
     casting = _casting(settings, view, roles, critics, request.critic_model)
+    caps = Caps(request.max_cost, request.max_tokens, request.max_time, request.task_time)
     return Brief(
         question=question,
         depth=depth,
-        words=_words(request.length or _DEFAULTS[depth][0]),
+        words=_words(request.length or _USUAL_LENGTHS[depth]),
         focus=focus,
         connectors=connectors(settings) if request.web or (view == "general" and not request.docs) else {},
         filters=_filters(request, registration.excluded_domains if registration else []),
         allow_private_hosts=settings.allow_private_hosts,
         user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
-        budget=_budget(request, settings, depth, casting),
-        shared=_shared(settings, casting),
+        budget=budget(caps, settings, depth, casting),
+        shared=shared_limits(settings, casting),
         approve=_approving(request),
         notify=_notifying(request, settings),
         cast=casting,
@@ -119,24 +116,11 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     )
 
 
-def amended(
-    brief: Brief, request: Request, settings: Settings, model: str | None
-) -> tuple[Budget, dict[str, Casting] | None]:
-    """The brief's budget with what the request changes of it, and the cast that `model` gives."""
-    casting, old = brief.cast, brief.budget
-    if model:
-        # A hosted model's name means that model, even where the settings point at a server.
-        is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
-        changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
-        casting = _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
-    new = _budget(request, settings.model_copy(update={"max_cost": None}), brief.depth, casting)
-    budget = Budget(
-        cost_usd=request.max_cost or old.cost_usd or new.cost_usd,
-        tokens=request.max_tokens or old.tokens or new.tokens,
-        seconds=new.seconds if request.max_time else old.seconds,
-        task_seconds=new.task_seconds if request.task_time else old.task_seconds,
-    )
-    return budget, casting if model else None
+def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
+    """A hosted model's name means that model, even where the settings point at a server."""
+    is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
+    changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
+    return _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
 
 
 def _casting(
@@ -168,17 +152,8 @@ def _notifying(request: Request, settings: Settings) -> Notifying | None:
         raise InputError("--notify changes needs a webhook: set NIGHTDESK_WEBHOOK__URL.")
     if request.notify == "none" or (settings.embedded and not settings.webhook.url):
         return None
+    settings.webhook.check()
     return Notifying(on=request.notify, webhook=settings.webhook.name if settings.embedded else "")
-
-
-def _shared(settings: Settings, casting: dict[str, Casting]) -> Shared:
-    models = [model for entry in casting.values() for model in entry.models]
-    if settings.daily_cost and not settings.daily_tokens and (unpriced := _unpriced(models)):
-        raise InputError(f"The price of {unpriced[0]} is unknown, so daily_cost cannot hold. Set daily_tokens too.")
-    for name in () if settings.model_url else settings.rate_limits:  # a server's models can be called anything
-        if name.lower().partition(":")[0] not in (*HOSTED, *CONNECTORS):
-            raise InputError(f"rate_limits: {name!r} is neither a provider, a provider:model nor a connector.")
-    return settings.shared
 
 
 def _critics(request: Request, recipe: Recipe, depth: Depth) -> tuple[Critic, ...]:
@@ -248,42 +223,4 @@ def _filters(request: Request, also_excluded: list[str]) -> Filters:
         include_domains=tuple(map(_domain, request.include_domains)),
         exclude_domains=tuple(map(_domain, [*request.exclude_domains, *also_excluded])),
         since=since,
-    )
-
-
-def seconds(text: str, flag: str) -> float:
-    part = r"(\d+(?:\.\d+)?) ?([wdhms]) ?"
-    units = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
-    total = sum(float(amount) * units[unit] for amount, unit in re.findall(part, text.lower()))
-    if not re.fullmatch(f"(?:{part})+", text.lower()) or not 0 < total < _LONGEST_TIME:
-        raise InputError(f"{flag} {text}: give a duration such as 90s, 45m, 3h or 7d.")
-    return float(total)
-
-
-def _unpriced(models: Iterable[Model]) -> list[Model]:
-    return [model for model in dict.fromkeys(models) if priced(model, 1, 1).cost_usd is None]
-
-
-def check_priced(models: Iterable[Model]) -> None:
-    if unpriced := _unpriced(models):
-        raise InputError(f"The price of {unpriced[0]} is unknown, so a cost cap cannot hold. Use --max-tokens.")
-
-
-def check_caps(cost: float | None, tokens: int | None) -> None:
-    for flag, value in (("--max-cost", cost), ("--max-tokens", tokens)):
-        if value is not None and not 0 < value < float("inf"):
-            raise InputError(f"{flag} {value}: give a number above zero.")
-
-
-def _budget(request: Request, settings: Settings, depth: Depth, casting: dict[str, Casting]) -> Budget:
-    check_caps(request.max_cost, request.max_tokens)
-    cost, tokens = request.max_cost or settings.max_cost, request.max_tokens or settings.max_tokens
-    models = {model for entry in casting.values() for model in entry.models}
-    check_priced(models if cost else ())
-    unpriced, (_, default_cost, default_tokens) = _unpriced(models), _DEFAULTS[depth]
-    return Budget(
-        cost_usd=cost or (default_cost if len(unpriced) < len(models) else None),
-        tokens=tokens or (default_tokens if unpriced else None),
-        seconds=seconds(request.max_time or settings.max_time, "--max-time"),
-        task_seconds=seconds(request.task_time or settings.task_time, "--task-time"),
     )

@@ -179,7 +179,7 @@ class Client(Site):
         return [*changes, *(comparison.new(report, changes) if report else [])]
 
     def prune(self, age: str | None, *, dry_run: bool = False) -> retention.Pruned:
-        from nightdesk.briefing import seconds
+        from nightdesk.budgeting import seconds
 
         if not (given := age or self.settings.retention):
             raise InputError("Say what to remove, as in --older-than 90d, or set `retention`.")

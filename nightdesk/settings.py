@@ -1,14 +1,13 @@
 """Settings. The environment comes first, then `.env`, then `nightdesk.yaml` here, then the one in the home."""
 
 import base64
-import binascii
 import io
 import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -20,7 +19,6 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    model_validator,
 )
 
 from nightdesk.domain.base import Frozen, digest
@@ -82,14 +80,13 @@ class WebhookSettings(Frozen):
     def name(self) -> str:
         return f"webhook {digest(self.url)}"
 
-    @model_validator(mode="after")
-    def _can_sign(self) -> Self:
+    def check(self) -> None:
+        """Not on loading: the embedded worker may see an address in the home's file, and be handed its secret later."""
         try:
-            if self.url and self.format == "plain" and not self.key:
-                raise ValueError("it needs a secret to sign with: set NIGHTDESK_WEBHOOK__SECRET")
-        except binascii.Error:
-            raise ValueError("its secret begins with whsec_, but the rest is not base64") from None
-        return self
+            if not self.key and self.url and self.format == "plain":
+                raise InputError("The webhook needs a secret to sign with: set NIGHTDESK_WEBHOOK__SECRET.")
+        except ValueError:
+            raise InputError("The webhook's secret begins with whsec_, but the rest is not base64.") from None
 
 
 class Settings(Frozen):

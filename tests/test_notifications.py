@@ -61,7 +61,7 @@ def test_a_notice_that_is_given_up_is_kept_with_its_cause(ledger, receiver, tmp_
     assert (ledger.notices.unsent(made.id), ledger.notices.last_problem()) == (None, "the webhook answered HTTP 503")
 
 
-def test_a_plain_webhook_needs_a_secret_and_its_address_is_not_echoed(tmp_path):
+def test_a_plain_webhook_needs_a_secret_and_its_address_is_not_echoed(brief_with):
     with pytest.raises(InputError, match="needs a secret") as refused:
-        settings.load({"NIGHTDESK_WEBHOOK__URL": "http://127.0.0.1:1/T0KEN"}, tmp_path)
+        brief_with({"NIGHTDESK_WEBHOOK__URL": "http://127.0.0.1:1/T0KEN"})
     assert "T0KEN" not in str(refused.value)

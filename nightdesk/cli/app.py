@@ -46,16 +46,17 @@ def run(
     as_json: AsJson = False,
 ) -> int:
     """Research a question and print the report."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
 
     request = replace(request, question=question, max_cost=max_cost, max_tokens=max_tokens)
     with open_client() as client:
         if dry_run:
             preview = client.preview(request)
-            print_json(preview.model_dump(mode="json")) if as_json else progress.print_preview(preview)
+            unstarted = {"id": None, "status": "dry_run", "reason": "", "report_path": None}
+            print_json(unstarted | preview.model_dump(mode="json")) if as_json else printing.print_preview(preview)
             return 0
         run_id = client.start(request)
-        progress.say_started(run_id, client.ledger.record(run_id).brief)
+        printing.say_started(run_id, client.ledger.record(run_id).brief)
         return follow(client, run_id, as_json, detach)
 
 
@@ -69,14 +70,14 @@ def wait(run_id: RunId, as_json: AsJson = False) -> int:
 @app.command(rich_help_panel="Research")
 def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None, as_json: AsJson = False) -> None:
     """Show where a run or a batch stands, and what awaits approval. Without RUN, the latest run."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
     from nightdesk.store.ledger import Selection
 
     with open_client() as client:
         latest = [] if run_id else client.ledger.runs(Selection(limit=1))
         if run_id and client.ledger.batches.get(run_id):
             batch = client.batches.status(run_id)
-            print_json(batch.model_dump(mode="json")) if as_json else progress.print_digest(batch)
+            print_json(batch.model_dump(mode="json")) if as_json else printing.print_digest(batch)
         elif run_id or latest:
             show(client, run_id or latest[0].id, as_json)
         else:
@@ -87,11 +88,11 @@ def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None
 @taking(which=filters)
 def list_runs(*, which: "Selection", as_json: AsJson = False) -> None:
     """List the runs, newest first."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
     from nightdesk.client import EVERY_RUN
 
     with open_client() as client:
-        progress.print_runs(
+        printing.print_runs(
             client.runs(which), as_json, "There are no runs yet." if which == EVERY_RUN else "No run matches."
         )
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nightdesk.cli import progress
+from nightdesk.cli import printing, progress
 from nightdesk.client import Client
 from nightdesk.errors import InputError
 from nightdesk.reports.approvals import Pending, as_markdown
@@ -55,7 +55,7 @@ def _answer(client: Client, run_id: str, pending: Pending) -> bool | None:
 
 def ask(client: Client, run_id: str, pending: Pending) -> bool:
     """Whether that version has been decided, here or by someone else."""
-    progress.print_markdown(as_markdown(pending), sys.stderr)
+    printing.print_markdown(as_markdown(pending), sys.stderr)
     while (waiting := client.ledger.record(run_id).approvals.waiting()) and waiting.version == pending.version:
         try:
             if (decided := _answer(client, run_id, pending)) is not None:

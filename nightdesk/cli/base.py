@@ -56,14 +56,14 @@ def print_json(value: object) -> None:
 
 
 def show(client: "Client", run_id: str, as_json: bool, *, asking: bool = True) -> None:
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
 
     found = client.status(run_id, asking=asking)
-    print_json(found.model_dump(mode="json")) if as_json else progress.print_status(found)
+    print_json(found.model_dump(mode="json")) if as_json else printing.print_status(found)
 
 
 def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -> int:
-    from nightdesk.cli import asking, progress
+    from nightdesk.cli import asking, printing, progress
 
     if detach:
         show(client, run_id, as_json) if as_json else print(run_id)
@@ -79,16 +79,16 @@ def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -
     if as_json:
         print_json(last.model_dump(mode="json"))
     elif last.approval:
-        progress.print_approval(last.approval) if not asking.is_possible() else None
+        printing.print_approval(last.approval) if not asking.is_possible() else None
     elif last.report_path and last.ended_at:
-        progress.print_markdown(client.export(run_id, "markdown") or "")
-    progress.say_outcome(last)
+        printing.print_markdown(client.export(run_id, "markdown") or "")
+    printing.say_outcome(last)
     return EXIT_CODES[last.status]
 
 
 def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = False) -> int:
     """A bad run is the digest's news, and no failure of the batch, unless all were bad."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing, progress
 
     try:
         last = client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
@@ -98,7 +98,7 @@ def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = Fals
     if as_json:
         print_json(last.model_dump(mode="json"))
     else:
-        print(name) if detach else progress.print_digest(last)
+        print(name) if detach else printing.print_digest(last)
     progress.say(f"To follow it: nightdesk wait {name}" if detach else f"Digest: {last.digest_path}")
     return 0 if detach else EXIT_CODES[last.status]
 

@@ -39,7 +39,7 @@ def check(
 ) -> int:
     """Fact-check a draft against what it cites, and print it with a verdict and a quote for each claim."""
     from nightdesk.briefing import Request
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
 
     if strict and detach:
         raise InputError("--strict waits for the verdicts, so it cannot go with --detach.")
@@ -48,7 +48,7 @@ def check(
     )
     with open_client() as client:
         run_id = client.check(draft, request)
-        progress.say_started(run_id, client.ledger.record(run_id).brief)
+        printing.say_started(run_id, client.ledger.record(run_id).brief)
         if (code := follow(client, run_id, as_json, detach)) or not strict:
             return code
         counts = client.status(run_id).findings or {}
@@ -83,7 +83,7 @@ def critique(
 ) -> int:
     """Set the red team and the judge on a report. Fetches nothing: `check` a file first to have its sources read."""
     from nightdesk.briefing import Request
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
 
     request = Request(
         "",
@@ -96,7 +96,7 @@ def critique(
     )
     with open_client() as client:
         run_id = client.critique(subject, request)
-        progress.say_started(run_id, client.ledger.record(run_id).brief)
+        printing.say_started(run_id, client.ledger.record(run_id).brief)
         return follow(client, run_id, as_json, detach)
 
 

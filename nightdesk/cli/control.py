@@ -27,7 +27,7 @@ def _apply(
     name: str | None, which: "Selection", open_to: Collection[str], act: Callable[["Client", str], None], as_json: bool
 ) -> int:
     """Of the runs that filters choose, those with a status in `open_to` are acted on. One refusal stops no other."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing, progress
     from nightdesk.client import EVERY_RUN
 
     if (name is None) == (which == EVERY_RUN):
@@ -47,7 +47,7 @@ def _apply(
                 done.append(run)
             except InputError as error:
                 progress.say(str(error))
-        progress.print_runs(client.summaries(done), as_json, "No run was changed.")
+        printing.print_runs(client.summaries(done), as_json, "No run was changed.")
     return 0 if done == chosen else 1
 
 

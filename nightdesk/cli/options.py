@@ -119,7 +119,7 @@ def shared_terms(
     ] = None,
     max_tokens: Annotated[int | None, _in("Budget", "Cap on the tokens of all its runs together.", metavar="N")] = None,
 ) -> "Terms":
-    from nightdesk.briefing import check_caps
+    from nightdesk.budgeting import check_caps
     from nightdesk.domain.batch import Terms
 
     check_caps(max_cost, max_tokens)
@@ -165,7 +165,7 @@ def filters(
     if unknown := [name for name in statuses if name not in get_args(Status)]:
         raise InputError(f"--status {unknown[0]}: choose from {', '.join(get_args(Status))}.")
     if last and not (last.isdecimal() and 0 < int(last) < 2**31):
-        from nightdesk.briefing import seconds
+        from nightdesk.budgeting import seconds
 
         return Selection(statuses, batch or "", schedule or "", since=time.time() - seconds(last, "--last"))
     return Selection(statuses, batch or "", schedule or "", limit=int(last) if last else None)

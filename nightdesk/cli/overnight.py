@@ -32,7 +32,7 @@ def batch(
     as_json: AsJson = False,
 ) -> int:
     """Research each row of a file, and print a digest. The options are the rows' defaults."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
 
     with open_client() as client:
         if dry_run:
@@ -43,7 +43,7 @@ def batch(
                 print("\n".join(f"{preview.question[:100]}: {preview.estimate}" for preview in previews))
             return 0
         name = client.batches.submit(file, request, terms, fresh=fresh)
-        progress.say_submitted(client.ledger, name)
+        printing.say_submitted(client.ledger, name)
         return follow_batch(client, name, as_json, detach)
 
 
@@ -53,7 +53,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Say what is new, overturned or no longer supported in the second run, against the first."""
-    from nightdesk.cli import progress
+    from nightdesk.cli import printing
     from nightdesk.domain.changes import tally
     from nightdesk.reports.changes import blocks
 
@@ -63,7 +63,7 @@ def diff(
         by_fate = {str(fate): [c.model_dump(mode="json") for c in changes if c.fate == fate] for fate in tally(changes)}
         print_json({"earlier": earlier, "later": later, **by_fate})
     else:
-        progress.print_markdown("\n\n".join([f"# What has changed in run {later}", *blocks(earlier, changes)]) + "\n")
+        printing.print_markdown("\n\n".join([f"# What has changed in run {later}", *blocks(earlier, changes)]) + "\n")
 
 
 def _firing(found: "BatchStatus") -> str:

@@ -50,7 +50,7 @@ def key_of(request: "Request", earlier: Counter[str]) -> str:
 
 
 def check_terms(terms: Terms, briefs: list[Brief]) -> None:
-    from nightdesk.briefing import check_priced
+    from nightdesk.budgeting import check_priced
 
     if terms.cost_usd:
         check_priced([model for brief in briefs for model in brief.models])

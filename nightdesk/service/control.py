@@ -82,10 +82,12 @@ class Control:
     def _amendment(self, brief: Brief, changes: Changes, *, always: bool = False) -> tuple[Amendment | None, Brief]:
         if changes == NO_CHANGES and not always:
             return None, brief
-        from nightdesk.briefing import Request, amended
+        from nightdesk.briefing import recast
+        from nightdesk.budgeting import Caps, amended_budget
 
-        limits = {name: value for name, value in vars(changes).items() if name != "model"}
-        budget, cast = amended(brief, Request("", **limits), self._site.settings, changes.model)
+        settings, caps = self._site.settings, Caps(*(getattr(changes, name) for name in Caps._fields))
+        cast = recast(brief, settings, changes.model) if changes.model else None
+        budget = amended_budget(brief.budget, caps, settings, brief.depth, brief.cast if cast is None else cast)
         amendment = Amendment(at=datetime.now(UTC), by=user(), budget=budget, cast=cast)
         if cast:
             self._site.check_keys(amendment.applied(brief))

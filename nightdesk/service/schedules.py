@@ -10,7 +10,8 @@ from zoneinfo import available_timezones
 
 from tzlocal import get_localzone_name
 
-from nightdesk.briefing import Request, seconds
+from nightdesk.briefing import Request
+from nightdesk.budgeting import seconds
 from nightdesk.documents.intake import find_files
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.batch import Overlap, Schedule, StandingQuestion, Terms

@@ -10,10 +10,11 @@ from subprocess import DEVNULL, Popen
 from filelock import FileLock
 
 from nightdesk.domain.base import digest
+from nightdesk.domain.brief import Shared
 from nightdesk.errors import SetupError
-from nightdesk.files import real_path
+from nightdesk.files import read_yaml, real_path
 from nightdesk.models.providers import HOSTED, SERVER_KEY
-from nightdesk.settings import PREFIX, Settings
+from nightdesk.settings import FILE, PREFIX, Settings
 from nightdesk.stack import binary, state
 from nightdesk.stack.state import State
 from nightdesk.telemetry import tracing
@@ -32,8 +33,11 @@ def _build(settings: Settings) -> str:
     package = Path(__file__).parents[1]
     folders = (package, package.parent / "workflows", package.parent / "activities")
     code = max(path.stat().st_mtime for folder in folders for path in folder.rglob("*.py"))
+    own = settings.home / FILE  # the worker reads it once, and holds runs to the limits in it
+    limits = {name: read_yaml(own).get(name) for name in (*Shared.model_fields, "folders")} if own.is_file() else {}
+    handed = sorted(_telemetry(settings).items())
     return digest(
-        package, code, settings.ledger_url, settings.cache, settings.task_queue, sorted(_telemetry(settings).items())
+        package, code, settings.ledger_url, settings.cache, settings.task_queue, handed, *filter(None, limits.values())
     )
 
 
