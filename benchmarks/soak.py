@@ -15,6 +15,7 @@ import asyncio
 import json
 import os
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -241,10 +242,15 @@ def judge(soak: Soak) -> list[str]:
     runs, faults = list(soak.outside.runs.values()), [f"run {run.id} is stuck" for run in soak.stuck]
     faults += [f"the workflow {name} is still open" for name in soak.open_workflows()]
     statuses, bound, excused, repeated, closest = Counter(), 0, 0, 0, 0.0
+    shortfalls = Counter[str]()
     for run in runs:
         export = json.loads(soak.client.export(run.id, "json"))
         harness.assert_promises(export)
         statuses[export["status"]] += 1
+        if export["status"] == "partial":
+            shortfalls[
+                "the budget" if "budget ran out" in export["reason"] else re.sub(r"\d+", "N", export["reason"])
+            ] += 1
         if export["status"] not in ("done", "partial") and run not in soak.stuck:
             faults.append(f"run {run.id} is lost: {export['status']}, {soak.client.status(run.id).reason}")
         rightly, wrongly = soak.repeats(run)
@@ -258,6 +264,7 @@ def judge(soak: Soak) -> list[str]:
     faults += ["no cap bound, so the budgets were not put to the test"] * (not bound)
     calls = [call for run in runs for call in run.calls]
     print(f"runs: {', '.join(f'{n} {status}' for status, n in statuses.items())}; {len(soak.stuck)} stuck")
+    print("".join(f"  {n} partial: {reason}\n" for reason, n in shortfalls.most_common()), end="")
     print(f"kills: {len(soak.worker_kills)} of a worker, {soak.server_kills} of the server")
     print(
         f"calls: {len(calls)}, of which {sum(call.spoiled for call in calls)} failed on purpose; "
