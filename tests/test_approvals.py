@@ -135,6 +135,7 @@ def test_the_temporal_command_can_decide_and_its_refusals_show_in_status(desk, d
     ):
         assert reason in entry
     signal("reject", '{"version": 2, "by": "ana", "text": "Too thin."}')
+    eventually(lambda: desk.client.ledger.record(run_id).run().ended_at)  # a signal returns before it is handled
     export = desk.finish(run_id)
     assert (export["status"], export["report"]) == ("rejected", None)
     assert "rejected by ana: Too thin." in export["reason"]
