@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
-from nightdesk.domain.plan import ADVERSARY, Assignment
+from nightdesk.domain.plan import ADVERSARY, MOST_SEARCHES, PAGES_PER_ROUND, Assignment
 from nightdesk.models.providers import priced
 
 _DRAWS = {"quick": 1, "standard": 2, "deep": 2}  # calls in a round
-_SEARCHES, _PAGES = 10, {"quick": 12, "standard": 16, "deep": 20}  # in a round on the web
 _USUAL_SPECIALISTS = 3  # in a plan that a model has yet to make
 _WORDS_PER_SECTION = 200
 
@@ -55,6 +54,6 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
         model_calls=sum(n for n, _ in spends),
         tokens=round(sum(n * spend.tokens for n, spend in spends), -3),
         cost_usd=None if None in costs else round(sum(filter(None, costs)), 2),
-        searches=(on_web * _SEARCHES + attacks * 2 * recipe.attacks) * len(brief.connectors),
-        pages=on_web * _PAGES[brief.depth],
+        searches=(on_web * MOST_SEARCHES + attacks * 2 * recipe.attacks) * len(brief.connectors),
+        pages=on_web * PAGES_PER_ROUND[brief.depth],
     )

@@ -42,9 +42,8 @@ def decision_of(action: Action, given: Sequence[object]) -> Decision:
     With no version it is about the first, so it can never approve a later one that its sender has not seen.
     """
     value = given[0] if given else None
-    fields = {"version": value} if type(value) is int else {"text": value} if isinstance(value, str) else value or {}
-    if isinstance(value, str) and value.strip().isdecimal():
-        fields = {"version": value}
+    is_version = type(value) is int or (isinstance(value, str) and value.strip().isdecimal())
+    fields = {"version": value} if is_version else {"text": value} if isinstance(value, str) else value or {}
     if len(given) > 1 or not isinstance(fields, dict) or len(str(fields)) > _LARGEST_INPUT:
         raise ValueError('Give one small object, such as {"version": 1, "by": "ana", "text": "…"}.')
     try:

@@ -1,7 +1,7 @@
 """What has changed between two runs. Not finding something again is no change: only reading can show one."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from nightdesk.domain.base import Frozen
@@ -37,7 +37,6 @@ def tally(changes: Iterable[Change]) -> dict[Fate, int]:
     return {fate: counts[fate] for fate in (*CHANGED, "holds", "unchecked")}
 
 
-def in_words(changes: Iterable[Change]) -> str:
+def in_words(counts: Mapping[Fate, int]) -> str:
     """Empty when nothing has changed."""
-    counts = tally(changes)
     return ", ".join(f"{counts[fate]} {fate.replace('_', ' ')}" for fate in CHANGED if counts[fate])

@@ -14,6 +14,8 @@ Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
 CHECKER = "checker"  # the role that gives second opinions
 ADVERSARY = "adversary"  # the role, and the specialist of its queries
+PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
+MOST_SEARCHES = 10  # in a round, besides the pairs
 _BATCH = 8  # claims in a task
 
 

@@ -23,8 +23,8 @@ def _line(change: Change) -> str:
 
 def blocks(previous: str, changes: Sequence[Change]) -> Iterator[str]:
     counts = tally(changes)
-    if counts["holds"] or in_words(changes):
-        said = f"Since run {previous}: {in_words(changes) or 'nothing has changed'}."
+    if counts["holds"] or in_words(counts):
+        said = f"Since run {previous}: {in_words(counts) or 'nothing has changed'}."
     else:
         said = f"Nothing could be compared with run {previous}."
     said += f" {counted(counts['holds'], 'earlier claim')} still stood when read again." * bool(counts["holds"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.batch import Batch, Terms
-from nightdesk.domain.changes import CHANGED, Change, Fate, tally
+from nightdesk.domain.changes import Change, Fate, in_words, tally
 from nightdesk.domain.report import Report
 from nightdesk.domain.run import Status, Usage
 from nightdesk.reports import changes
@@ -95,8 +95,7 @@ def status_of(ledger: Ledger, batch: Batch, folder: Callable[[str], Path], *, in
 
 
 def changed(entries: Iterable[Entry]) -> str:
-    counts = sum((Counter(entry.changes) for entry in entries), Counter[Fate]())
-    return ", ".join(f"{counts[fate]} {fate.replace('_', ' ')}" for fate in CHANGED if counts[fate])
+    return in_words(sum((Counter(entry.changes) for entry in entries), Counter[Fate]()))
 
 
 def render(batch: BatchStatus) -> str:

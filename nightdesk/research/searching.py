@@ -14,7 +14,7 @@ from nightdesk.analysts.extractive import pairs
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.claim import findings
 from nightdesk.domain.floors import floor_of, lacking
-from nightdesk.domain.plan import Lead, Purpose, Query, Round
+from nightdesk.domain.plan import MOST_SEARCHES, PAGES_PER_ROUND, Lead, Purpose, Query, Round
 from nightdesk.domain.source import Source
 from nightdesk.domain.words import stems
 from nightdesk.errors import Failed, Wait
@@ -28,9 +28,7 @@ R = TypeVar("R")
 
 _AT_ONCE = 8
 _PAIRS_PER_ROUND = 2
-_MOST_SEARCHES = 10
 _MOST_LINKS = 4
-_PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
 _LEAST_PAGES = 3
 _NETWORK_FAULTS = ("offline", "transient", "throttled", "timeout")
 
@@ -109,7 +107,7 @@ def choose(job: Job) -> None:
                 seen.add(stems(lead.text))
                 searches.append(lead)
         turns = zip_longest(*([s for s in searches if s.question == n] for n in range(len(job.assignment.questions))))
-        searches = [lead for turn in turns for lead in turn if lead][:_MOST_SEARCHES]
+        searches = [lead for turn in turns for lead in turn if lead][:MOST_SEARCHES]
         searches += pairs(notebook, max(0, notebook.pairs_wanted - count_pairs(searches)))
         links = [url for url in leads.links if url in notebook.links][:_MOST_LINKS]
         return Leads(searches=tuple(searches), links=tuple(links))
@@ -190,7 +188,7 @@ def search(job: Job) -> None:
         }
         found = [*_left_over(job), *(url for url in _fused(urls for _, urls in answers) if url not in tried)]
         searched = Searched(
-            urls=tuple(dict.fromkeys([*leads.links, *found[: _PAGES_PER_ROUND[job.brief.depth]]])),
+            urls=tuple(dict.fromkeys([*leads.links, *found[: PAGES_PER_ROUND[job.brief.depth]]])),
             fault=next((row.error for row in rows if row.error), ""),
             complete={row.text for row in rows} == {row.text for row in rows if not row.error},
         )

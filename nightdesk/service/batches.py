@@ -146,9 +146,10 @@ class Batches:
             amendment = Amendment(at=datetime.now(UTC), by=user(), budget=brief.budget, cast=brief.cast)
             same_people = (life.run.brief.approve, life.run.brief.notify) == (brief.approve, brief.notify)
             if life.run.status in UNFINISHED and life.run.stage == "queued":
-                life.amend(amendment) if same_people else life.end(
-                    "cancelled", "Its row was submitted with other options."
-                )
+                if same_people:
+                    life.amend(amendment)
+                else:
+                    life.end("cancelled", "Its row was submitted with other options.")
             elif life.run.status in UNFINISHED and not same_people:
                 self._site.say(f"Run {record.id} has begun, so it keeps its own --approve and --notify.")
             if life.run.status not in ("failed", "cancelled"):

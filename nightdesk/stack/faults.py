@@ -18,9 +18,10 @@ Ending = tuple[Status, str]
 
 async def ending(client: Client, run: Run) -> Ending | None:
     """Until its workflow has started, what Temporal has under a run's id is nothing, or an earlier try."""
-    if run.stage == "queued" or (run.stage == "starting" and datetime.now(UTC) - run.staged_at < TIME_TO_START):
+    is_coming = run.batch or datetime.now(UTC) - run.staged_at < TIME_TO_START
+    if run.stage == "queued" or (run.stage == "starting" and is_coming):
         return None
-    return None if run.stage == "starting" and run.batch else await ending_of(client, run.id)
+    return await ending_of(client, run.id)
 
 
 async def ending_of(client: Client, workflow: str) -> Ending | None:

@@ -25,12 +25,7 @@ _PATIENT = timedelta(seconds=30)  # the server's scheduler is itself a workflow,
 class Timing(Frozen):
     paused: bool
     next_firings: tuple[datetime, ...]
-    missed_late: int  # beyond the catch-up window
-    missed_overlapping: int
-
-    @property
-    def missed(self) -> int:
-        return self.missed_late + self.missed_overlapping
+    missed: int
 
 
 def _handle(client: Client, name: str) -> ScheduleHandle:
@@ -73,8 +68,7 @@ async def timing(client: Client, name: str) -> Timing | None:
     return Timing(
         paused=found.schedule.state.paused,
         next_firings=found.info.next_action_times[:3],
-        missed_late=found.info.num_actions_missed_catchup_window,
-        missed_overlapping=found.info.num_actions_skipped_overlap,
+        missed=found.info.num_actions_missed_catchup_window + found.info.num_actions_skipped_overlap,
     )
 
 

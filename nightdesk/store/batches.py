@@ -74,7 +74,8 @@ class Schedules:
         return [Schedule.model_validate(row.body) for row in self._database.read(sa.select(_S.body).order_by(_S.name))]
 
     def get(self, name: str) -> Schedule | None:
-        return next((schedule for schedule in self.all() if schedule.name == name), None)
+        rows = self._database.read(sa.select(_S.body).where(_S.name == name)) if name.isprintable() else []
+        return next((Schedule.model_validate(row.body) for row in rows), None)
 
     def find(self, name: str) -> Schedule:
         if not (schedule := self.get(name)):

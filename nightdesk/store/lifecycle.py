@@ -147,7 +147,7 @@ class Lifecycle:
         run = self.run
         rows = self.connection.execute(sa.select(schema.changes.c.body).where(schema.changes.c.run_id == run.id))
         changes = [Change.model_validate(row.body) for row in rows]
-        changed, text = in_words(changes), f"Run {run.id} ended as {run.status}. {_reason(run)}".strip()
+        changed, text = in_words(tally(changes)), f"Run {run.id} ended as {run.status}. {_reason(run)}".strip()
         data = {"previous": run.brief.previous, "changes": tally(changes)} if run.brief.previous else {}
         if changed:
             text += f" Since run {run.brief.previous}: {changed}."
