@@ -132,14 +132,18 @@ class Http:
     guard: Guard | None = None
 
     def get(self, url: str, params: Mapping[str, str] | None = None, *, follow: bool = False) -> Reply:
-        with web_request(url) as request:
-            reply = self._classified(url, params, follow)
+        return self.send("GET", url, params=params, follow=follow)
+
+    def send(self, method: str, url: str, *, follow: bool = False, **parts: Any) -> Reply:
+        """`parts` are httpx's `params`, `headers`, `json` and `data`."""
+        with web_request(url, method) as request:
+            reply = self._classified(method, url, follow, parts)
             request.replied(reply.status)
             return reply
 
-    def _classified(self, url: str, params: Mapping[str, str] | None, follow: bool) -> Reply:
+    def _classified(self, method: str, url: str, follow: bool, parts: Mapping[str, Any]) -> Reply:
         try:
-            return asyncio.run(self._get(url, params, follow))
+            return asyncio.run(self._send(method, url, follow, parts))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             if "SSL" in str(error):
                 raise Failed(f"no secure connection could be made ({error})", "tls") from error
@@ -153,7 +157,7 @@ class Http:
         except (httpx.RequestError, httpx.InvalidURL, zlib.error, UnicodeError) as error:
             raise Failed(f"it cannot be fetched ({error})", "address") from error
 
-    async def _get(self, url: str, params: Mapping[str, str] | None, follow: bool) -> Reply:
+    async def _send(self, method: str, url: str, follow: bool, parts: Mapping[str, Any]) -> Reply:
         client = httpx.AsyncClient(
             transport=self.guard.transport() if self.guard else None,
             verify=_tls(),
@@ -161,7 +165,7 @@ class Http:
             timeout=httpx.Timeout(None, connect=min(10, self.seconds / 2)),
             follow_redirects=follow,
         )
-        async with client, asyncio.timeout(self.seconds), client.stream("GET", url, params=params) as response:
+        async with client, asyncio.timeout(self.seconds), client.stream(method, url, **parts) as response:
             body = await _body(response, self.most_bytes)
             return Reply(response.status_code, response.headers, body, response.charset_encoding)
 
