@@ -10,6 +10,7 @@ import pytest
 from nightdesk.documents.formats import extract
 from nightdesk.errors import Failed, Throttled, Transient, Wait
 from nightdesk.gateway import Gateway
+from nightdesk.sources.connector import Search, Service
 from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.registry import CONNECTORS
 from nightdesk.sources.transport import Guard, Http, is_public
@@ -186,34 +187,37 @@ def test_addresses_lose_fragments_and_tracking_only():
     assert [canonical(url) for url in ("javascript:alert(1)", "http://u:p@host/", "http://[")] == [None] * 3
 
 
+def found(name, world, text, **filters):
+    return CONNECTORS[name].search(Service(HTTP, world.url), Search(text, **filters), "").items
+
+
 def test_searxng_gets_words_not_commands_and_explains_a_403(world):
     world.results = ["/bread"]
-    assert CONNECTORS["searxng"].search(HTTP, world.url, "!! :de heron")[0].url == f"{world.url}/bread"
-    assert world.asked[0].text.split() == ["de", "heron"]
+    assert found("searxng", world, "!! :de heron", sites=("a.test",))[0].url == f"{world.url}/bread"
+    assert world.asked[0].text.split() == ["de", "heron", "site:a.test"]
     world.intercept = lambda asked: Reply(status=403)
     with pytest.raises(Failed, match=r"search\.formats"):
-        CONNECTORS["searxng"].search(HTTP, world.url, "heron")
+        found("searxng", world, "heron")
 
 
 def test_wikipedia_gives_article_addresses_and_its_errors_come_with_status_200(world):
-    search = CONNECTORS["wikipedia"].search
     world.intercept = lambda asked: Reply({"query": {"search": [{"title": "Heron (queue)?"}]}})
-    assert search(HTTP, world.url, "What is Heron?")[0].url == f"{world.url}/wiki/Heron_(queue)%3F"
+    assert found("wikipedia", world, "What is Heron?")[0].url == f"{world.url}/wiki/Heron_(queue)%3F"
     for code, kind in (("ratelimited", Throttled), ("internal_api_error", Transient)):
         world.intercept = lambda asked, code=code: Reply({"error": {"code": code}})
         with pytest.raises(kind):
-            search(HTTP, world.url, "heron")
+            found("wikipedia", world, "heron")
 
 
 def test_ddgs_tells_throttling_from_no_results(world):
-    search = CONNECTORS["ddgs"].search
     world.intercept = lambda asked: Reply(DUCKDUCKGO_PAGE)
-    assert [result.url for result in search(HTTP, world.url, "heron")] == ["http://127.0.0.1/heron"]
+    assert [result.url for result in found("ddgs", world, "heron")] == ["http://127.0.0.1/heron"]
     world.intercept = lambda asked: Reply("<p>No results.</p>")
-    assert search(HTTP, world.url, "heron") == []
+    assert found("ddgs", world, "heron", sites=("a.test", "b.test"), excluded=("c.test",)) == []
+    assert world.asked[-1].text == "heron (site:a.test OR site:b.test) -site:c.test"
     world.intercept = lambda asked: Reply("<p>Prove that you are human.</p>", 202)
     with pytest.raises(Throttled):
-        search(HTTP, world.url, "heron")
+        found("ddgs", world, "heron")
 
 
 def test_with_no_set_up_a_run_asks_ddgs_and_wikipedia_and_one_being_down_is_named(desk, world):

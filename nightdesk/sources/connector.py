@@ -33,6 +33,14 @@ class Search:
     size: int = RESULTS  # of a page; a service may give fewer
     kinds: tuple[str, ...] = ()  # of record, in the service's own terms, such as a filing's form
 
+    @property
+    def operators(self) -> str:
+        """The site filters, as web search engines take them after the words."""
+        sites = " OR ".join(f"site:{site}" for site in self.sites)
+        return " ".join(
+            [f"({sites})" if len(self.sites) > 1 else sites, *(f"-site:{s}" for s in self.excluded)]
+        ).strip()
+
 
 @dataclass(frozen=True)
 class Result:
@@ -62,7 +70,9 @@ class Service:
     keys: Mapping[str, str] = field(default_factory=dict, repr=False)  # by variable; only those that are set
     turn: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    def get(self, path: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None) -> Reply:
+    def get(
+        self, path: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
         """`path` may be a whole address. Redirects are followed only where no key could go along."""
         with self.turn():
             return self.http.send("GET", self._url(path), params=params, headers=headers, follow=not self.keys)

@@ -1,7 +1,7 @@
 """The connectors, by the names that settings use."""
 
-from nightdesk.sources import keyless, searxng, wikipedia
 from nightdesk.sources.connector import Connector
+from nightdesk.sources.connectors import keyless, searxng, wikipedia
 
 CONNECTORS: dict[str, Connector] = {
     "searxng": searxng.CONNECTOR,

@@ -1,0 +1,1 @@
+"""One module for each service. `registry` gives them their names."""
