@@ -5,9 +5,11 @@ import io
 import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
@@ -19,6 +21,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from nightdesk.domain.base import Frozen, digest
@@ -48,6 +51,7 @@ def _names(value: object) -> object:
 
 
 Url = Annotated[str, AfterValidator(base_url)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]
 Folder = Annotated[Path, AfterValidator(real_path)]
 
 
@@ -89,6 +93,55 @@ class WebhookSettings(Frozen):
             raise InputError("The webhook's secret begins with whsec_, but the rest is not base64.") from None
 
 
+def _command(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _tools(value: object) -> object:
+    names = [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+    if isinstance(names, list):
+        return {str(name): {} for name in names}
+    return {name: given or {} for name, given in names.items()} if isinstance(names, dict) else names
+
+
+class McpServer(Frozen):
+    """Never stored with a run, so no client can make a worker run a command."""
+
+    command: Annotated[tuple[str, ...], BeforeValidator(_command)] = ()
+    cwd: Folder = Field(default_factory=Path.cwd)
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    url: str | None = Field(None, repr=False, pattern=r"^https?://\S+$")
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    tools: Annotated[dict[str, dict[str, Any]], BeforeValidator(_tools)] = Field(min_length=1)
+    public: bool = Field(False, description="Whether what it returns may shape web searches.")
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either a command or a url")
+        return self
+
+    def address(self, name: str) -> str:
+        return f"mcp://{name}/{digest(self.command, self.url, self.tools, self.public)}"
+
+    def filled(self, name: str, environment: Mapping[str, str]) -> Self:
+        """With the value of each `${VARIABLE}`."""
+
+        def value(found: re.Match[str]) -> str:
+            if found[1] not in environment:
+                raise InputError(f"The MCP server {name} needs {found[1]}, which is not set.")
+            return environment[found[1]]
+
+        fill = partial(re.sub, r"\$\{(\w+)\}", value)
+        parts = {part: {key: fill(text) for key, text in getattr(self, part).items()} for part in ("env", "headers")}
+        command = tuple(map(fill, self.command))
+        return self.model_copy(update=parts | {"command": command, "url": self.url and fill(self.url)})
+
+    def secrets(self) -> list[str]:
+        values = (*self.headers.values(), *(value for name, value in self.env.items() if _SECRET_NAME.search(name)))
+        return [value.rpartition(" ")[2] for value in values]
+
+
 class Settings(Frozen):
     """Shapes are checked on loading. Models and connectors are checked when a run is briefed."""
 
@@ -108,6 +161,8 @@ class Settings(Frozen):
     checker: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     sources: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
     urls: dict[str, Url] = Field(default_factory=dict, description="Connectors' base URLs.")
+    feeds: dict[Name, Annotated[str, Field(pattern=r"^https?://[^\s@]+$")]] = Field(default_factory=dict)
+    mcp: dict[Name, McpServer] = Field(default_factory=dict)
     allow_private_hosts: bool = False
     contact: str = Field("", pattern=r"^[ -~]*$", description="An email address or URL, for the User-Agent.")
     max_cost: PositiveFloat | None = None
@@ -165,7 +220,10 @@ class Settings(Frozen):
         """Everything here that must never be written to a log, a trace or the ledger."""
         named = [value for name, value in self.environment.items() if _SECRET_NAME.search(name)]
         password = re.search(r"://[^:/]*:(.+)@", self.database_url or "")
-        keys = [value for name, value in self.stored_keys().items() if not name.endswith(" format")]
+        stored = self.stored_keys()
+        keys = [value for name, value in stored.items() if not name.endswith(" format")]
+        handed = (McpServer.model_validate_json(value) for name, value in stored.items() if name.startswith("mcp://"))
+        keys += [secret for server in (*self.mcp.values(), *handed) for secret in server.secrets()]
         found = [*named, *keys, self.webhook.url, self.webhook.secret, password and password[1]]
         return {secret for secret in found if secret and len(secret) >= _SHORTEST_SECRET}
 

@@ -11,7 +11,7 @@ from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.figures import figures, has_measurement
-from nightdesk.domain.plan import DOCUMENTS, Assignment, Lead, Plan
+from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Lead, Plan
 from nightdesk.domain.plan_rules import clarifications
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
@@ -54,6 +54,12 @@ def pairs(notebook: Notebook, count: int) -> list[Lead]:
     return [lead for pair in itertools.islice(fresh, count) for lead in pair]
 
 
+def in_services(brief: Brief) -> list[Assignment]:
+    """The user's private services get the question as it was asked."""
+    questions = tuple(split(brief.question, brief.recipe.specialists))
+    return [Assignment(role=SERVICES, questions=questions, private=True)] if brief.services else []
+
+
 class Extractive:
     def __init__(self, brief: Brief) -> None:
         self._brief = brief
@@ -76,7 +82,9 @@ class Extractive:
             ]
         limit = "Your feedback asks for more: with no language model, only editing the plan can take something out."
         return Plan(
-            assignments=assignments, assumptions=(limit,) if added else (), clarifications=clarifications(brief)
+            assignments=[*assignments, *in_services(brief)],
+            assumptions=(limit,) if added else (),
+            clarifications=clarifications(brief),
         )
 
     def choose(self, key: str, notebook: Notebook) -> Leads:

@@ -15,6 +15,7 @@ from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
 
 _WORTH_SHOWING = 1.0  # seconds
+_COLUMNS = ("words", "sources", "quotes", "pairs")
 _DOING = {
     "choose": "choosing searches",
     "search": "searching",
@@ -66,12 +67,12 @@ def _rows(status: RunStatus) -> Iterator[tuple[str, dict[str, str], SpecialistSt
     """A name and its counts. Specialists that share floors each show their part, and then comes the sum."""
 
     def toward_floors(specialist: SpecialistStatus) -> dict[str, str]:
-        return {name: f"{have}/{getattr(specialist.floor, name)}" for name, have in specialist.have}
+        return {name: f"{getattr(specialist.have, name)}/{getattr(specialist.floor, name)}" for name in _COLUMNS}
 
     sharing = [specialist for specialist in status.specialists if specialist.shares_floors]
     sharing = sharing if len(sharing) > 1 else []
     for specialist in status.specialists:
-        own = {name: str(count) for name, count in specialist.own}
+        own = {name: str(getattr(specialist.own, name)) for name in _COLUMNS}
         yield specialist.name, own if specialist in sharing else toward_floors(specialist), specialist
     if sharing:
         yield "all documents", toward_floors(sharing[0]), None
@@ -83,7 +84,7 @@ def _phase(status: RunStatus) -> str:
 
 
 def view(status: RunStatus) -> Group:
-    table = Table("specialist", "words", "sources", "quotes", "pairs", "", box=None, pad_edge=False)
+    table = Table("specialist", *_COLUMNS, "", box=None, pad_edge=False)
     for name, counts, specialist in _rows(status):
         table.add_row(name, *counts.values(), Text(_doing(specialist) if specialist else ""))
     phase = f" ({_phase(status)})" if status.phase else ""

@@ -9,7 +9,8 @@ from typing import Literal
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Check, Claim, Evidence, Outcome, merged
-from nightdesk.domain.origins import Rating, copies, joined, reprints
+from nightdesk.domain.groups import joined
+from nightdesk.domain.origins import Rating, copies, reprints
 from nightdesk.domain.recipe import Rules, Tag
 from nightdesk.domain.source import Snapshot, Source, has_lapsed
 from nightdesk.domain.tiers import (

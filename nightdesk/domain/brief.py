@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Literal
 from urllib.parse import urlsplit
@@ -81,6 +82,10 @@ class Casting(Frozen):
     temperature: float | None = None
 
 
+def is_within(host: str, domains: Iterable[str]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+
 class Filters(Frozen):
     include_domains: tuple[str, ...] = ()
     exclude_domains: tuple[str, ...] = ()
@@ -88,11 +93,7 @@ class Filters(Frozen):
 
     def allows_url(self, url: str) -> bool:
         host = (urlsplit(url).hostname or "").rstrip(".")
-
-        def within(domains: tuple[str, ...]) -> bool:
-            return any(host == domain or host.endswith(f".{domain}") for domain in domains)
-
-        return not within(self.exclude_domains) and (not self.include_domains or within(self.include_domains))
+        return not is_within(host, self.exclude_domains) and is_within(host, self.include_domains or [host])
 
     def allows_date(self, published: date | None) -> bool:
         """Undated sources pass: most pages carry no date."""
@@ -131,6 +132,8 @@ class Brief(Frozen):
     context: tuple[str, ...] = Field((), description="The documents that the planner and the analyst read, by id.")
     unreadable: tuple[str, ...] = ()
     connectors: dict[str, str] = Field(default_factory=dict, description="Name to base URL. Empty: no web.")
+    open_web: bool = Field(True, description="Whether one of the connectors searches all sites.")
+    services: dict[str, str] = Field(default_factory=dict, description="The connectors whose results are private.")
     filters: Filters = Filters()
     allow_private_hosts: bool = False
     user_agent: str

@@ -99,8 +99,9 @@ def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
 def revised(facts: Facts, question: str, feedback: str) -> list[Task]:
     """A reader sent the report back: research the point wherever the run has searched, then write again."""
     step, tasks = facts.brief.recipe.step_of("research"), []
-    roles = {s.assignment.private: s.assignment.role for s in reversed(facts.progress.standings())}
-    for n, (private, role) in enumerate(sorted(roles.items()), 1):
+    assignments = [standing.assignment for standing in reversed(facts.progress.standings())]
+    roles = {(assignment.private, assignment.in_documents): assignment.role for assignment in assignments}
+    for n, ((private, _), role) in enumerate(sorted(roles.items()), 1):
         assignment = Assignment(role=role, questions=(question,), private=private, fills="feedback")
         task = _new(facts, facts.task(step, "research", f"feedback-{n}", assignment=assignment, feedback=feedback))
         tasks.append(task.model_copy(update={"specialist": task.id}))

@@ -7,10 +7,12 @@ from typing import Literal
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim, findings
 from nightdesk.domain.plan import Assignment, Round, TaskState
+from nightdesk.domain.platforms import PLATFORMS, WEB
 from nightdesk.domain.recipe import Counts
 from nightdesk.domain.words import count_words
 
 UNITS = {"words": "words of findings", "sources": "sources read", "quotes": "quotes", "pairs": "query pairs"}
+UNITS |= {name: platform.unit for name, platform in PLATFORMS.items()}
 State = Literal["working", "met", "exhausted", "short", "failed"]
 
 
@@ -23,8 +25,16 @@ def lacking(have: Counts, floor: Counts) -> str:
     )
 
 
+def applies(platform: str, brief: Brief) -> bool:
+    return any(name in brief.connectors or (name == WEB and brief.open_web) for name in PLATFORMS[platform].connectors)
+
+
 def floor_of(assignment: Assignment, brief: Brief) -> Counts:
-    return Counts() if assignment.fills else brief.recipe.floors[brief.depth]
+    if assignment.fills:
+        return Counts()
+    own = () if assignment.private else brief.roles[assignment.role].platforms
+    waived = {name: 0 for name in PLATFORMS if name not in own or not applies(name, brief)}
+    return brief.recipe.floors[brief.depth].model_copy(update=waived)
 
 
 @dataclass(frozen=True)
@@ -60,11 +70,12 @@ class Progress:
             sources=len({source for r in rounds for source in r.read}),
             quotes=len(quotes),
             pairs=sum(r.pairs for r in rounds),
+            **{name: len({mark for r in rounds for mark in r.platforms.get(name, ())}) for name in PLATFORMS},
         )
 
     def standings(self) -> list[Standing]:
         assigned = {s.task.specialist: s.task.assignment for s in self.tasks if s.task.assignment}
-        documents = self.count([name for name, assignment in assigned.items() if assignment.private])
+        documents = self.count([name for name, assignment in assigned.items() if assignment.in_documents])
         return [self._standing(name, assignment, documents) for name, assignment in assigned.items()]
 
     def _standing(self, name: str, assignment: Assignment, documents: Counts) -> Standing:
@@ -73,7 +84,7 @@ class Progress:
         current = {state.task.id for state in tasks if state.task.edition == tasks[-1].task.edition}
         rounds = [r for r in self.rounds if r.task in current]
         own, floor = self.count([name]), floor_of(assignment, self.brief)
-        counted = documents if assignment.private and not assignment.fills else own
+        counted = documents if assignment.in_documents and not assignment.fills else own
         exhausted = bool(rounds) and rounds[-1].exhausted
         over_budget = rounds[-1].over_budget if rounds else ""
         cause = tasks[-1].error or over_budget or next((r.fault for r in reversed(rounds) if r.fault), "")
@@ -92,8 +103,8 @@ class Progress:
         """Whether a specialist may stop after the round that it has just finished."""
         everyone = self.standings()
         me = next(standing for standing in everyone if standing.specialist == specialist)
-        if not me.assignment.private or len(me.tasks) > 1:
+        if not me.assignment.in_documents or len(me.tasks) > 1:
             return not lacking(me.counted, me.floor)
         # Its own share of the run's floors, so that what it reads doesn't depend on its siblings' speed.
-        sharing = sum(standing.assignment.private and not standing.assignment.fills for standing in everyone)
+        sharing = sum(standing.assignment.in_documents and not standing.assignment.fills for standing in everyone)
         return not lacking(me.own, Counts(**{name: -(-value // sharing) for name, value in me.floor}))

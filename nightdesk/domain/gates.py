@@ -54,7 +54,7 @@ def planned(facts: Facts, step: Step) -> Add | Ask | Stop | None:
         return Add([facts.task(step, "plan", f"{step.id}.{len(facts.plans) + 1}", feedback=decision.text)])
     assignments = decision.assignments if decision and decision.assignments else plan.assignments
     if not assignments:
-        return Stop("failed", "The run has neither documents nor the web to search.")
+        return Stop("failed", "The run has nothing to search.")
     return Add(research_tasks(assignments, facts.brief.recipe.step_of("research").id, facts.next_version - 1))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.groups import joined
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.tiers import SourceKind, SourceTier, kind_of, tier_of
 from nightdesk.domain.words import with_bigrams
@@ -68,20 +69,6 @@ def copies(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             yield a, b
 
 
-def joined(pairs: Iterable[tuple[str, str]]) -> Callable[[str], str]:
-    """For each name, the one that stands for all that are linked to it."""
-    parents: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while name in parents:
-            name = parents[name]
-        return name
-
-    for pair in pairs:
-        first, second = sorted(map(root, pair))
-        if first != second:
-            parents[second] = first
-    return root
 
 
 def _voice(source: Source, kind: SourceKind) -> str:

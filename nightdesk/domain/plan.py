@@ -12,6 +12,8 @@ from nightdesk.domain.words import overlap
 
 Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
+SERVICES = "services"  # the role that searches the user's private MCP servers
+SEARCHER = "searcher"  # the role whose model's own web search is a connector
 CHECKER = "checker"  # the role that gives second opinions
 ADVERSARY = "adversary"  # the role, and the specialist of its queries
 PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
@@ -26,6 +28,11 @@ class Assignment(Frozen):
     private: bool = False
     fills: str = ""  # the kind of gap that it is a fill-in for; it then has no floors
     hints: tuple[str, ...] = ()  # words to add to its searches
+
+    @property
+    def in_documents(self) -> bool:
+        """As opposed to searching through connectors."""
+        return self.private and self.role != SERVICES
 
 
 class Plan(Frozen):
@@ -91,6 +98,7 @@ class Round(Frozen):
     fetched: tuple[str, ...] = ()  # source ids
     ranked: tuple[str, ...] = ()  # passage keys
     read: tuple[str, ...] = ()  # source ids
+    platforms: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what those count for, by floor
     best: dict[int, float] = Field(default_factory=dict)  # the top passage score for each question
     links: dict[str, str] = Field(default_factory=dict)  # URL to anchor text, from relevant passages
     inaccessible: dict[str, str] = Field(default_factory=dict)  # URL to cause

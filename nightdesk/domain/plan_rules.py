@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from nightdesk.domain.brief import Brief
-from nightdesk.domain.plan import DOCUMENTS, Assignment
+from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment
 from nightdesk.domain.words import clean, stems
 
 MOST_CLARIFICATIONS = 3
@@ -18,7 +18,7 @@ def assumptions(brief: Brief) -> Iterator[str]:
     """Those that follow from the brief, whoever made the plan."""
     filters = brief.filters
     if not brief.connectors:
-        yield "The answer is in your documents. The web is not searched."
+        yield f"The answer is in your {'documents' if brief.documents else 'services'}. The web is not searched."
     elif filters.include_domains:
         yield f"Of the web, only {', '.join(filters.include_domains)} is worth reading."
     if brief.documents and brief.connectors:
@@ -46,9 +46,9 @@ def plan_fault(brief: Brief, assignments: Sequence[Assignment]) -> str:
         texts = (*assignment.questions, assignment.out_of_scope)
         if assignment.role not in brief.roles:
             return f"task {n} has the role {assignment.role!r}; choose from {', '.join(brief.roles)}"
-        if assignment.private and not brief.documents:
+        if assignment.in_documents and not brief.documents:
             return f"task {n} searches documents, and the run was given none"
-        if not assignment.private and (assignment.role == DOCUMENTS or not brief.connectors):
+        if not assignment.private and (assignment.role in (DOCUMENTS, SERVICES) or not brief.connectors):
             return f"task {n} searches the web, which {'its role' if brief.connectors else 'this run'} may not"
         if not 0 < len(assignment.questions) <= _MOST_QUESTIONS or not all(map(stems, assignment.questions)):
             return f"task {n} needs 1 to {_MOST_QUESTIONS} questions, each with a word to search for"

@@ -49,6 +49,14 @@ class Counts(Frozen):
     sources: NonNegativeInt = 0
     quotes: NonNegativeInt = 0
     pairs: NonNegativeInt = 0
+    # These bind only the roles that name them.
+    papers: NonNegativeInt = 0
+    reddit_threads: NonNegativeInt = 0
+    subreddits: NonNegativeInt = 0
+    hn_comments: NonNegativeInt = 0
+    hn_stories: NonNegativeInt = 0
+    x_threads: NonNegativeInt = 0
+    long_posts: NonNegativeInt = 0
 
 
 class Role(Frozen):
@@ -57,7 +65,10 @@ class Role(Frozen):
     instructions: str
     scope: str = ""
     exclusions: str = ""
-    connectors: tuple[str, ...] = Field((), description="Empty: every configured connector.")
+    connectors: tuple[str, ...] = Field(("web",), description="`web` is every connector that searches all sites.")
+    kinds: dict[str, tuple[str, ...]] = Field(default_factory=dict, description="Of record to ask a connector for.")
+    sites: tuple[str, ...] = Field((), description="Searched a few in each round, with a site filter.")
+    feeds: dict[str, str] = Field(default_factory=dict, description="RSS or Atom, by name.")
     cues: tuple[str, ...] = Field((), description="Words in a question that call for this role.")
     search_terms: tuple[str, ...] = Field((), description="Added to queries when no model writes them.")
     platforms: tuple[str, ...] = Field((), description="Floors that only a platform's connector can count.")

@@ -13,11 +13,12 @@ from pydantic import AliasChoices, Field
 
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.injection import before_orders
+from nightdesk.domain.papers import Paper
 from nightdesk.domain.words import Span, sentences
 
 # "rest" is the part of a paragraph that runs on to the next page. "lines" are of a repository's file, as they are.
 BlockKind = Literal["heading", "paragraph", "rest", "item", "row", "field", "code", "note", "lines"]
-Genre = Literal["", "journal", "preprint", "news", "blog", "forum"]
+Genre = Literal["", "journal", "preprint", "filing", "news", "blog", "forum"]
 PASSAGE_CHARS = 800
 CODEBASE = "codebase"
 _LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
@@ -110,6 +111,8 @@ class Source(Frozen):
     publisher: str = Field(validation_alias=AliasChoices("publisher", "origin"))
     private: bool
     via: str = ""  # the connector whose copy this is, or CODEBASE; empty for a page or a document that we read
+    paper: Paper | None = None
+    parent: str = ""  # for a comment, the address of its story
 
 
 def has_lapsed(source: Source) -> bool:

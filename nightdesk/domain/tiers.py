@@ -96,10 +96,12 @@ def kind_of(url: str, snapshot: Snapshot | None) -> SourceKind:
     host, genre = parts.hostname or "", snapshot.genre if snapshot else ""
     if parts.scheme == "file":
         return "local document"
+    if genre == "filing":
+        return "filing"
     if kind := next((kind for kind, hosts in _KINDS.items() if hosts.search(host)), None):
         return "forum" if kind == "repository" and re.search("/(?:issues|discussions|pull)/", parts.path) else kind
-    if genre == "journal":
-        return "peer-reviewed"
+    if genre in ("journal", "preprint"):
+        return "peer-reviewed" if genre == "journal" else "preprint"
     if genre == "forum" or re.match(r"(?:forums?|discuss|community)\.", host):
         return "forum"
     return "blog" if genre == "blog" or re.search(r"^blogs?\.|/blogs?/", host + parts.path) else "unknown"

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx2
+from pydantic import Field
 from pydantic_ai import exceptions, messages
 from pydantic_ai.models import Model as Client
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 
@@ -38,15 +40,17 @@ class Request:
     temperature: float | None
     seconds: float
     constrained: bool = True  # whether the server is asked to enforce the schema
+    searches: bool = False  # with the provider's own web search
 
 
 class Completion(Frozen):
     text: str
     cut_off: bool
+    searched: list[Any] = Field([], exclude=True)  # what the search tool returned, in the provider's shape
 
 
 @asynccontextmanager
-async def _client(model: Model, key: str | None) -> AsyncIterator[Client]:
+async def _client(model: Model, key: str | None, searches: bool) -> AsyncIterator[Client]:
     """Imported late, as each provider's package takes seconds. Their own retries are off: Temporal retries."""
     async with httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10)) as http:
         if model.provider == "anthropic":
@@ -66,7 +70,7 @@ async def _client(model: Model, key: str | None) -> AsyncIterator[Client]:
             yield GoogleModel(model.name, provider=google)
         else:
             from openai import AsyncOpenAI
-            from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
             from pydantic_ai.profiles.openai import OpenAIModelProfile
             from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -78,7 +82,8 @@ async def _client(model: Model, key: str | None) -> AsyncIterator[Client]:
             # Its own handling of <think> passes off an unclosed one as the reply. `replies` does that job.
             older["thinking_tags"] = ("\0<", "\0>")
             profile = older if model.provider == "server" else None
-            yield OpenAIChatModel(model.name, provider=OpenAIProvider(openai_client=openai), profile=profile)
+            kind = OpenAIResponsesModel if searches else OpenAIChatModel  # only the one has the search tool
+            yield kind(model.name, provider=OpenAIProvider(openai_client=openai), profile=profile)
 
 
 async def _send(request: Request, key: str | None) -> messages.ModelResponse:
@@ -86,9 +91,14 @@ async def _send(request: Request, key: str | None) -> messages.ModelResponse:
     if request.temperature is not None:
         settings["temperature"] = request.temperature
     parts = [messages.SystemPromptPart(request.instructions), messages.UserPromptPart(request.prompt)]
-    async with _client(request.model, key) as client, asyncio.timeout(request.seconds):
+    async with _client(request.model, key, request.searches) as client, asyncio.timeout(request.seconds):
         parameters = ModelRequestParameters()
-        if request.constrained and client.profile.get("supports_json_schema_output"):
+        if request.searches:
+            # Only Anthropic can be held to one search.
+            tool = WebSearchTool(search_context_size="low", max_uses=1 if request.model.provider == "anthropic" else None)
+            parameters = ModelRequestParameters(native_tools=[tool])
+            settings["openai_include_web_search_sources"] = True  # type: ignore[typeddict-unknown-key]
+        elif request.constrained and client.profile.get("supports_json_schema_output"):
             shape = OutputObjectDefinition(request.schema, name=request.schema["title"], strict=True)
             parameters = ModelRequestParameters(output_mode="native", output_object=shape)
         return await client.request([messages.ModelRequest(parts)], settings, parameters)  # type: ignore[arg-type]
@@ -132,12 +142,16 @@ def complete(request: Request, key: str | None) -> tuple[Completion, Spend | Non
     with model_call(request.model, request.most_output, request.temperature) as call:
         try:
             response = asyncio.run(_send(request, key))
+        except exceptions.UserError as error:
+            raise Failed(f"the model cannot do this ({error})", "rejected") from None
         except (exceptions.AgentRunError, httpx2.TransportError, TimeoutError, ValueError) as error:
             call.attributes["http.response.status_code"] = getattr(error, "status_code", None)
             raise _classify(error, request, key) from None
         usage = response.usage
-        spend = priced(request.model, usage.input_tokens, usage.output_tokens) if usage.input_tokens else None
+        searches = getattr(usage, "web_searches", None) or int(request.searches)
+        spend = priced(request.model, usage.input_tokens, usage.output_tokens, searches) if usage.input_tokens else None
         call.replied(response.model_name, response.finish_reason, spend)
     text = "".join(part.content for part in response.parts if isinstance(part, messages.TextPart))
     readable = text.encode(errors="ignore").decode()
-    return Completion(text=readable, cut_off=response.finish_reason == "length"), spend
+    searched = [part.content for part in response.parts if isinstance(part, messages.NativeToolReturnPart)]
+    return Completion(text=readable, cut_off=response.finish_reason == "length", searched=searched), spend

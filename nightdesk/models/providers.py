@@ -58,11 +58,11 @@ def known_window(provider: Provider, name: str) -> int | None:
         return None
 
 
-def priced(model: Model, input_tokens: int, output_tokens: int) -> Spend:
+def priced(model: Model, input_tokens: int, output_tokens: int, searches: int = 0) -> Spend:
     """At list price, with no discount for cached input. A server's price is unknown, whatever its model's name."""
     from genai_prices import Usage, calc_price
 
-    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+    usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens, web_searches=searches)
     try:
         price = calc_price(usage, model.name, provider_id=model.provider) if model.provider in HOSTED else None
     except LookupError:

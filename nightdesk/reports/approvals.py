@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationErr
 from nightdesk.domain.approval import Approval
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief, Budget, Subject
-from nightdesk.domain.plan import DOCUMENTS, Assignment, Plan
+from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Plan
 from nightdesk.domain.plan_rules import assumptions
 from nightdesk.domain.report import Report
 from nightdesk.domain.words import clean
@@ -88,7 +88,7 @@ def preview(brief: Brief, plan: Plan, *, is_final: bool = True) -> Preview:
         tasks=[
             PlannedTask(
                 role=a.role,
-                searches="documents" if a.private else "web",
+                searches="documents" if a.in_documents else "services" if a.private else "web",
                 questions=a.questions,
                 out_of_scope=a.out_of_scope,
             )
@@ -217,9 +217,9 @@ def read_edits(path: Path, brief: Brief, run_id: str) -> dict[str, Any]:
         found["assignments"] = [
             Assignment(
                 **task.model_dump(exclude={"searches"}),
-                private=task.searches == "documents"
+                private=task.searches != "web"
                 if task.searches
-                else task.role == DOCUMENTS or not brief.connectors,
+                else task.role in (DOCUMENTS, SERVICES) or not brief.connectors,
             )
             for task in edits.tasks
         ]

@@ -8,6 +8,7 @@ from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import CRITIC_NAMES
 from nightdesk.domain.floors import UNITS
 from nightdesk.domain.plan import Plan, Query, Round
+from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.domain.run import Run
 from nightdesk.files import write_whole
 from nightdesk.reports import changes
@@ -40,6 +41,7 @@ def _plan(record: Record) -> Iterator[str]:
         yield "\n" + ", ".join(
             f"{getattr(standing.counted, name)} of {getattr(standing.floor, name)} {unit}"
             for name, unit in UNITS.items()
+            if getattr(standing.floor, name) or name not in PLATFORMS
         )
         yield from (f"\nRespawned at {state.task.lacks}." for state in standing.tasks[1:])
         if standing.cause:

@@ -141,7 +141,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
             doing=standing.tasks[-1].doing if live else "",
             own=standing.own,
             have=standing.counted,
-            shares_floors=standing.assignment.private,
+            shares_floors=standing.assignment.in_documents,
             floor=standing.floor,
         )
         for standing in progress.standings()

@@ -16,7 +16,8 @@ from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
 from nightdesk.domain.words import is_english, keywords, stems, without_digits
 from nightdesk.research.clearing import cleared
 from nightdesk.research.desk import Job
-from nightdesk.research.searching import Found, look_up, query_row
+from nightdesk.research.querying import query_row
+from nightdesk.research.searching import Found, look_up
 from nightdesk.store.index import Hit
 from nightdesk.store.record import Row
 

@@ -20,7 +20,9 @@ from nightdesk.gateway import Gateway
 from nightdesk.models.local import LocalModels
 from nightdesk.models.providers import find_key
 from nightdesk.settings import Settings
+from nightdesk.sources import choice
 from nightdesk.sources.pacing import Pacing
+from nightdesk.sources.services import Keys
 from nightdesk.sources.transport import Guard
 from nightdesk.sources.web import Web
 from nightdesk.store.index import Index, stored_index
@@ -28,16 +30,21 @@ from nightdesk.store.ledger import Ledger
 
 
 @dataclass(frozen=True)
-class Desk:
+class Desk(Keys):
     settings: Settings
     ledger: Ledger
     models: LocalModels
     pacing: Pacing = field(default_factory=Pacing)
     guard: Guard = field(default_factory=Guard)
 
-    def key(self, model: Model) -> str | None:
-        """Read for every call, so that a key replaced during a pause is used on resuming."""
+    def of_model(self, model: Model) -> str | None:
         return find_key(model.provider, self.settings.environment) or self.settings.stored_keys().get(model.url)
+
+    def of_connector(self, name: str, base: str) -> dict[str, str]:
+        """The worker's own keys go only to the address that its own settings have."""
+        stored = self.settings.stored_keys().items()
+        handed = {key.removeprefix(f"{base} "): value for key, value in stored if key.startswith(f"{base} ")}
+        return handed or (choice.keys(name, self.settings) if choice.address(name, self.settings) == base else {})
 
 
 class Job:
@@ -65,7 +72,7 @@ class Job:
 
     @property
     def _asker(self) -> Asker:
-        return Asker(self.record, self._gateway, self.desk.key)
+        return Asker(self.record, self._gateway, self.desk.of_model)
 
     @property
     def analyst(self) -> Analyst:
@@ -86,7 +93,7 @@ class Job:
 
     @property
     def web(self) -> Web:
-        return Web(self.record, self._gateway, self.desk.pacing, self.desk.guard)
+        return Web(self.record, self._gateway, self.desk.pacing, self.desk.guard, self.desk)
 
     @cached_property
     def checker(self) -> Checker:
@@ -109,7 +116,7 @@ class Job:
 
     @cached_property
     def documents(self) -> list[Source]:
-        return [source for source in self.record.all(Source) if source.private] if self.brief.documents else []
+        return [s for s in self.record.all(Source) if s.private and not s.via] if self.brief.documents else []
 
     def document_index(self) -> Index:
         record, doing = self.record, next(s.doing for s in self.record.tasks() if s.task.id == self.task.id)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nightdesk.analysts.analyst import Feedback
+from nightdesk.analysts.extractive import Extractive, in_services
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.critiques import unread
@@ -22,10 +23,11 @@ def plan(job: Job) -> None:
     def work() -> tuple[Nothing, list[Plan]]:
         notes = [state.task.feedback for state in job.record.tasks() if state.task.feedback]
         feedback = Feedback(job.record.all(Plan)[-1], notes) if notes else None
-        made = job.analyst.plan(job.at.key("plan"), feedback)
-        return Nothing(), [
-            made.model_copy(update={"id": job.task.id, "assignments": tuple(without_repeats(made.assignments))})
-        ]
+        # With only private services to search, a model has no roles to share the question among.
+        analyst = job.analyst if job.brief.connectors or job.brief.documents else Extractive(job.brief)
+        made = analyst.plan(job.at.key("plan"), feedback)
+        assignments = without_repeats([*made.assignments, *in_services(job.brief)])
+        return Nothing(), [made.model_copy(update={"id": job.task.id, "assignments": tuple(assignments)})]
 
     job.record.once(job.at.key("plan"), Nothing, work)
 
@@ -53,7 +55,7 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
         reason = f"{failures} tasks failed in a row, the last with {last}. To go on: nightdesk resume {record.id}"
         record.pause(reason)
         raise Paused(reason)
-    ready = [Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.private)) for t in move.tasks]
+    ready = [Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents)) for t in move.tasks]
     return Move(status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else job.brief.recipe.parallel)
 
 

@@ -12,10 +12,12 @@ from nightdesk.domain.claim import Claim, Proposal, repeats
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.floors import floor_of
 from nightdesk.domain.plan import DOCUMENTS, Lead, Query, Round
+from nightdesk.domain.platforms import PLATFORMS, platforms_of
 from nightdesk.domain.source import Passage
 from nightdesk.research.desk import Job
+from nightdesk.research.querying import query_row
 from nightdesk.research.ranking import Ranker, passage_key, relevant, spread
-from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds, query_row
+from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds
 from nightdesk.store.index import Index
 from nightdesk.store.record import Row
 
@@ -35,14 +37,14 @@ class Drawn(Frozen):
 
 
 def _web_steps(job: Job) -> tuple[Searched, Fetched]:
-    if job.assignment.private:
+    if job.assignment.in_documents:
         return Searched(), Fetched()
     return job.record.result(job.at.key("search"), Searched), job.record.result(job.at.key("fetch"), Fetched)
 
 
 def _index(job: Job, rounds: list[Round]) -> Index:
     """The run's documents, or else every page that this specialist has fetched."""
-    if job.assignment.private:
+    if job.assignment.in_documents:
         return job.document_index()
     pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources]
     return Index().fill(job.record.sources(pages).values())
@@ -78,7 +80,7 @@ def rank(job: Job) -> None:
             read=tuple(dict.fromkeys(passage.source_id for passage in passing)),
             best=best,
         )
-        searched = [(lead, hits) for lead, hits in found if job.assignment.private and lead in leads]
+        searched = [(lead, hits) for lead, hits in found if job.assignment.in_documents and lead in leads]
         return ranked, [query_row(job, lead, DOCUMENTS, len(hits)) for lead, hits in searched]
 
     job.record.once(job.at.key("rank"), Ranked, work)
@@ -97,14 +99,19 @@ def _over_budget(job: Job) -> str:
     return job.out_of_time or next(mine, "")
 
 
-def _advances(job: Job, claims: list[Claim], read: tuple[str, ...]) -> bool:
+def _advances(job: Job, claims: list[Claim], read: tuple[str, ...], platforms: dict[str, tuple[str, ...]]) -> bool:
     """Whether a round brings a floor nearer. Once only sources lack, more of the same ones does not."""
     progress, name = job.record.progress(), job.task.specialist
     own, floor = progress.count([name]), floor_of(job.assignment, job.brief)
-    if own.words >= floor.words and own.quotes >= floor.quotes and own.sources < floor.sources:
-        return bool(set(read) - {source for entry in own_rounds(job) for source in entry.read})
-    known = [claim for claim in progress.claims if claim.specialist == name and claim.support == "supported"]
-    return any(not any(repeats(claim, other) for other in known) for claim in claims)
+    if own.words >= floor.words and own.quotes >= floor.quotes:
+        rounds = own_rounds(job)
+        if own.sources < floor.sources:
+            return bool(set(read) - {source for entry in rounds for source in entry.read})
+        if short := [platform for platform in PLATFORMS if getattr(own, platform) < getattr(floor, platform)]:
+            known = {(platform, mark) for entry in rounds for platform in short for mark in entry.platforms.get(platform, ())}
+            return any((platform, mark) not in known for platform in short for mark in platforms.get(platform, ()))
+    found = [claim for claim in progress.claims if claim.specialist == name and claim.support == "supported"]
+    return any(not any(repeats(claim, other) for other in found) for claim in claims)
 
 
 def _links(job: Job, passages: tuple[Passage, ...], sources: Dossier) -> dict[str, str]:
@@ -133,7 +140,8 @@ def ground(job: Job) -> bool:
             grounded += [drawing.ground(key, proposal) for proposal in pick(ranked.passages)]
         if registration := job.brief.registration:
             grounded = [(claim, check) for claim, check in grounded if not registration.excludes(claim.text)]
-        is_new = _advances(job, [claim for claim, _ in grounded if claim.support == "supported"], ranked.read)
+        platforms = {} if job.assignment.private else platforms_of(record.sources(ranked.read).values())
+        is_new = _advances(job, [c for c, _ in grounded if c.support == "supported"], ranked.read, platforms)
         leads = record.result(job.at.key("choose"), Leads).searches
         entry = Round(
             id=job.at.key("round"),
@@ -144,6 +152,7 @@ def ground(job: Job) -> bool:
             fetched=fetched.sources,
             ranked=ranked.settled,
             read=ranked.read,
+            platforms=platforms,
             best=ranked.best,
             links=_links(job, ranked.passages, sources),
             inaccessible=fetched.inaccessible,

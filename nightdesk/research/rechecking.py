@@ -8,7 +8,7 @@ from nightdesk.domain.changes import Change
 from nightdesk.domain.source import Source
 from nightdesk.errors import Failed
 from nightdesk.research.desk import Job
-from nightdesk.research.searching import each
+from nightdesk.research.querying import each
 
 
 class Revisited(Frozen):
@@ -23,12 +23,15 @@ def comparison(job: Job) -> Comparison:
 def revisit(job: Job) -> None:
     def work() -> tuple[Revisited, list[Source]]:
         seen = [sighting for change in watched(comparison(job).earlier) for sighting in change.before]
-        urls = list(dict.fromkeys(sighting.url for sighting in seen if not sighting.private))
-        pages = dict(zip(urls, each(job.web.fetch, urls), strict=True))
+        web = job.web
+        # A service's copy is not the page at its address, so only a search can bring it again.
+        copies = {s.id for s in comparison(job).earlier.all(Source) if s.via and (s.parent or not web.reader_of(s.url))}
+        urls = list(dict.fromkeys(s.url for s in seen if not s.private and s.source_id not in copies))
+        pages = dict(zip(urls, each(web.fetch, urls), strict=True))
         gone = {url: "its page is gone" for url, page in pages.items() if str(page).endswith(("HTTP 404", "HTTP 410"))}
         if not job.brief.unreadable:  # or else the file may be one of those
             present = {source.url for source in job.documents}
-            gone |= {s.url: "its file is gone" for s in seen if s.private and s.url not in present}
+            gone |= {s.url: "its file is gone" for s in seen if s.url.startswith("file:") and s.url not in present}
         # A page that has moved answers for its old address.
         moved = {url: page for url, page in pages.items() if isinstance(page, Source) and page.url != url}
         gone |= dict.fromkeys(moved, "its address now leads to a page that does not say it")

@@ -1,40 +1,40 @@
 """The first half of a specialist's round: choose searches, make them, and fetch what they find."""
 
-import contextvars
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import TypeVar
 
 from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads, Notebook
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.analysts.extractive import pairs
-from nightdesk.domain.base import Frozen, digest
+from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import findings
 from nightdesk.domain.floors import floor_of, lacking
 from nightdesk.domain.plan import MOST_SEARCHES, PAGES_PER_ROUND, Lead, Purpose, Query, Round
 from nightdesk.domain.source import Source
 from nightdesk.domain.words import stems
-from nightdesk.errors import Failed, Wait
+from nightdesk.errors import Failed
 from nightdesk.research.clearing import cleared
 from nightdesk.research.desk import Job
-from nightdesk.sources.connector import Result
+from nightdesk.research.querying import ask, each
+from nightdesk.sources.choice import for_looking_up, for_specialist, of_the_web
+from nightdesk.sources.families import connector_of
+from nightdesk.sources.services import Listing
+from nightdesk.sources.shelf import Shelf
 from nightdesk.store.record import Row
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-_AT_ONCE = 8
 _PAIRS_PER_ROUND = 2
 _MOST_LINKS = 4
+_SITES_PER_ROUND = 3
+_FULL_TEXTS = 3  # of a round's papers; of the rest, the abstracts
 _LEAST_PAGES = 3
 _NETWORK_FAULTS = ("offline", "transient", "throttled", "timeout")
 
 
 class Searched(Frozen):
-    urls: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()  # or handles
+    listings: tuple[Listing, ...] = ()
     fault: str = ""
     complete: bool = True  # every search got an answer from some connector
 
@@ -52,19 +52,6 @@ class Found(Frozen):
 
 def own_rounds(job: Job) -> list[Round]:
     return [entry for entry in job.record.all(Round) if entry.specialist == job.task.specialist]
-
-
-def query_row(job: Job, lead: Lead, connector: str, hits: int, error: str = "", by: str = "") -> Query:
-    return Query(
-        id=digest(job.at.key("search"), lead.text, lead.question, connector, by or job.task.specialist),
-        task=job.task.id,
-        specialist=by or job.task.specialist,
-        text=lead.text,
-        connector=connector,
-        purpose=lead.purpose,
-        hits=hits,
-        error=error,
-    )
 
 
 def count_pairs(searches: Sequence[Lead]) -> int:
@@ -92,6 +79,16 @@ def _hinted(questions: Sequence[str], hints: Sequence[str], gap: str) -> tuple[L
     return tuple(Lead(text=f"{topic} {hint}", question=n, purpose=purpose) for n, topic in topics for hint in hints)
 
 
+def _on_sites(job: Job, notebook: Notebook) -> list[Lead]:
+    """The next of its role's sites."""
+    brief, topic = job.brief, Aspect(job.assignment.questions[0]).topic
+    if job.assignment.private or not brief.open_web or brief.filters.include_domains:
+        return []
+    sites = (site for site in brief.roles[job.assignment.role].sites if brief.filters.allows_url(f"//{site}"))
+    texts = [text for site in sites if (text := f"{topic} site:{site}") not in notebook.searched]
+    return [Lead(text=text) for text in texts[:_SITES_PER_ROUND]]
+
+
 def choose(job: Job) -> None:
     """The analyst proposes. Code drops repeats and unoffered links, and adds the pairs that the floor needs."""
 
@@ -108,12 +105,13 @@ def choose(job: Job) -> None:
                 searches.append(lead)
         turns = zip_longest(*([s for s in searches if s.question == n] for n in range(len(job.assignment.questions))))
         searches = [lead for turn in turns for lead in turn if lead][:MOST_SEARCHES]
+        searches += _on_sites(job, notebook)
         searches += pairs(notebook, max(0, notebook.pairs_wanted - count_pairs(searches)))
         links = [url for url in leads.links if url in notebook.links][:_MOST_LINKS]
         return Leads(searches=tuple(searches), links=tuple(links))
 
     def sent(leads: Leads) -> list[str]:
-        return [] if job.assignment.private else [lead.text for lead in leads.searches]
+        return [] if job.assignment.in_documents else [lead.text for lead in leads.searches]
 
     def edited(leads: Leads, texts: Sequence[str]) -> Leads:
         known = {lead.text: lead for lead in leads.searches}
@@ -125,50 +123,14 @@ def choose(job: Job) -> None:
     job.record.once(job.at.key("choose"), Leads, work)
 
 
-def each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
-    """All get their turn before one that has to wait holds up the step."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        futures = [pool.submit(contextvars.copy_context().run, call, item) for item in items]
-    errors = [error for future in futures if (error := future.exception()) and not isinstance(error, Failed)]
-    if errors:
-        raise min(errors, key=lambda error: error.seconds if isinstance(error, Wait) else -1)
-    return [error if isinstance(error := future.exception(), Failed) else future.result() for future in futures]
-
-
 def _connectors(job: Job) -> list[str]:
     """Route around a connector that failed every search of an earlier round, while another is left."""
-    wanted = job.brief.roles[job.assignment.role].connectors
-    names = [name for name in job.brief.connectors if name in wanted] or list(job.brief.connectors)
+    names = for_specialist(job.brief, job.assignment)
     mine = [query for query in job.record.all(Query) if query.specialist == job.task.specialist]
     down = {query.connector for query in mine} - {query.connector for query in mine if not query.error}
-    return [name for name in names if name not in down] or names
-
-
-def _ask(job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str]) -> list[tuple[Query, list[str]]]:
-    """Each search through each connector, with the addresses that it gave."""
-    asked = [(n, lead, name) for n, lead in enumerate(leads) for name in names]
-    domains, web = job.brief.filters.include_domains, job.web
-
-    def ask(entry: tuple[int, Lead, str]) -> list[Result]:
-        n, lead, name = entry
-        site = f" site:{domains[n % len(domains)]}" if domains and name != "wikipedia" else ""
-        return web.search(f"{job.at.key(step)}/{n}.{name}", name, lead.text + site, alone=len(names) == 1)
-
-    return [
-        (query_row(job, lead, name, 0, str(got), by), [])
-        if isinstance(got, Failed)
-        else (query_row(job, lead, name, len(got), by=by), [url for r in got if (url := web.wanted(r.url))])
-        for (_, lead, name), got in zip(asked, each(ask, asked), strict=True)
-    ]
-
-
-def _fused(lists: Iterable[Sequence[str]]) -> list[str]:
-    """Reciprocal rank fusion."""
-    votes: dict[str, float] = {}
-    for urls in lists:
-        for rank, url in enumerate(urls):
-            votes[url] = votes.get(url, 0) + 1 / (rank + 3)
-    return sorted(votes, key=lambda url: -votes[url])
+    others = [] if job.assignment.private else of_the_web(job.brief.connectors)
+    working = ([name for name in group if name not in down] for group in (names, others))
+    return next((group for group in working if any(connector_of(name).reach != "feed" for name in group)), names)
 
 
 def _left_over(job: Job) -> list[str]:
@@ -180,19 +142,17 @@ def _left_over(job: Job) -> list[str]:
 def search(job: Job) -> None:
     def work() -> tuple[Searched, list[Query]]:
         leads, name = job.record.result(job.at.key("choose"), Leads), job.task.specialist
-        answers = _ask(job, "search", name, leads.searches, _connectors(job))
-        rows = [row for row, _ in answers]
+        answers = ask(job, "search", name, leads.searches, _connectors(job), job.assignment.role)
         # A fill-in that asks an old question again is after pages that nobody has read.
         tried = {
             url for entry in (job.record.all(Round) if job.assignment.hints else own_rounds(job)) for url in entry.tried
         }
-        found = [*_left_over(job), *(url for url in _fused(urls for _, urls in answers) if url not in tried)]
+        found = [*_left_over(job), *(url for url in answers.fused() if url not in tried)]
+        urls = tuple(dict.fromkeys([*leads.links, *found[: PAGES_PER_ROUND[job.brief.depth]]]))
         searched = Searched(
-            urls=tuple(dict.fromkeys([*leads.links, *found[: PAGES_PER_ROUND[job.brief.depth]]])),
-            fault=next((row.error for row in rows if row.error), ""),
-            complete={row.text for row in rows} == {row.text for row in rows if not row.error},
+            urls=urls, listings=answers.shelf.kept(urls), fault=answers.fault, complete=answers.is_complete
         )
-        return searched, rows
+        return searched, answers.rows
 
     job.record.once(job.at.key("search"), Searched, work)
 
@@ -200,31 +160,34 @@ def search(job: Job) -> None:
 def look_up(job: Job, step: str, by: str, wanted: Mapping[str, Sequence[Lead]]) -> tuple[dict[str, Found], list[Row]]:
     """Search and fetch in one go: for each name a few new pages, and the results that the run has fetched already."""
     leads = list(dict.fromkeys(lead for group in wanted.values() for lead in group))
-    # Every connector, because a choice that depended on other tasks could change when the step is repeated.
-    answers = _ask(job, step, by, leads, list(job.brief.connectors))
+    # None is routed around, because a choice that depended on other tasks could change when the step is repeated.
+    answers = ask(job, step, by, leads, for_looking_up(job.brief))
     tried = {url for entry in job.record.all(Round) for url in entry.tried}
     chosen: dict[str, list[str]] = {}
     for name, group in wanted.items():
-        texts = {lead.text for lead in group}
-        ranked = _fused(urls for row, urls in answers if row.text in texts)
+        ranked = answers.fused(lead.text for lead in group)
         fresh = [url for url in ranked if url not in tried][: max(_LEAST_PAGES, 2 * len(group))]
         chosen[name] = [*fresh, *(url for url in ranked if url in tried)]
     urls = list(dict.fromkeys(url for group in chosen.values() for url in group))
-    pages = dict(zip(urls, each(job.web.fetch, urls), strict=True))
+    pages = dict(zip(urls, each(answers.shelf.read, urls), strict=True))
     found = {}
     for name, group in wanted.items():
         got = [pages[url] for url in chosen[name]]
         # Results of which none could be read are no search at all.
         cut_off = bool(got) and all(isinstance(page, Failed) and page.code != "filtered" for page in got)
-        answered = {row.text for row, _ in answers if not row.error and not cut_off} & {lead.text for lead in group}
+        answered = {row.text for row in answers.rows if not row.error and not cut_off} & {lead.text for lead in group}
         found[name] = Found(answered=tuple(sorted(answered)), sources=tuple(p.id for p in got if isinstance(p, Source)))
-    return found, [*(row for row, _ in answers), *(page for page in pages.values() if isinstance(page, Source))]
+    return found, [*answers.rows, *(page for page in pages.values() if isinstance(page, Source))]
 
 
 def fetch(job: Job) -> None:
     def work() -> tuple[Fetched, list[Source]]:
-        urls = job.record.result(job.at.key("search"), Searched).urls
-        pages = dict(zip(urls, each(job.web.fetch, urls), strict=True))
+        searched = job.record.result(job.at.key("search"), Searched)
+        shelf = Shelf(job.record, job.web, searched.listings)
+        # A private specialist's addresses are private too, so it reads only what came with its results.
+        urls = [url for url in searched.urls if not job.assignment.private or url in shelf]
+        in_full = list(filter(shelf.is_paper, urls))[:_FULL_TEXTS]
+        pages = dict(zip(urls, each(lambda url: shelf.read(url, in_full=url in in_full), urls), strict=True))
         sources = [page for page in pages.values() if isinstance(page, Source)]
         failures = {url: page for url, page in pages.items() if isinstance(page, Failed)}
         # Some dead pages are ordinary. Getting none at all, for reasons that aren't the pages', is a fault.

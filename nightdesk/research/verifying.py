@@ -14,7 +14,8 @@ from nightdesk.domain.source import Source
 from nightdesk.domain.words import keywords
 from nightdesk.errors import Failed
 from nightdesk.research.desk import Job
-from nightdesk.research.searching import Found, each, look_up
+from nightdesk.research.querying import each
+from nightdesk.research.searching import Found, look_up
 from nightdesk.sources.web import canonical
 from nightdesk.store.record import Row
 
@@ -38,7 +39,7 @@ def _page(got: Source | Failed) -> Page:
     cause = str(got).partition(": ")[2] if "://" in str(got).partition(": ")[0] else str(got)
     if got.code in ("throttled", "timeout"):  # it may well be there
         return Page(cause=cause, finding="unchecked")
-    return Page(cause=cause, finding="paywalled" if got.code in ("wall", "robots") or cause in _WALLED else "broken")
+    return Page(cause=cause, finding="paywalled" if got.code in ("wall", "robots", "scripts") or cause in _WALLED else "broken")
 
 
 def gather(job: Job) -> None:

@@ -159,6 +159,12 @@ class Site:
         )
         models = {model for brief in briefs for model in brief.models if not self._points_elsewhere(model)}
         keys = {model.url: key for model in models if (key := find_key(model.provider, self.settings.environment))}
+        if reached := {pair for brief in briefs for pair in (brief.connectors | brief.services).items()}:
+            from nightdesk.sources import choice
+
+            for name, base in reached:
+                found = choice.keys(name, self.settings) if choice.address(name, self.settings) == base else {}
+                keys |= {f"{base} {variable}": value for variable, value in found.items()}
         self.settings.store_keys(keys | self.settings.webhook_keys())
 
     def _points_elsewhere(self, model: Model) -> bool:

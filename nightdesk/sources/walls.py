@@ -44,3 +44,9 @@ def wall(snapshot: Snapshot) -> str | None:
         if (walling or signs.search(snapshot.title)) and (rest < 60 or len(walling) >= max(2, len(said) / 3)):
             return kind
     return None
+
+
+def is_shell(snapshot: Snapshot) -> bool:
+    """Whether it is only the frame of a page that scripts fill in."""
+    length = count_words(snapshot.text)
+    return length < 5 or (length < 40 and bool(re.search(r"javascript|^loading\b", snapshot.text, re.IGNORECASE)))

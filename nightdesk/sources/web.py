@@ -1,7 +1,8 @@
-"""One run's searches and page fetches, each through the gateway."""
+"""One run's page fetches, each through the gateway."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
 from protego import Protego
@@ -14,18 +15,17 @@ from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.errors import Failed, Unreadable
 from nightdesk.gateway import FREE, Call, Gateway
-from nightdesk.sources.connector import Result
+from nightdesk.sources.connector import Service
 from nightdesk.sources.pacing import Pacing
-from nightdesk.sources.registry import CONNECTORS
+from nightdesk.sources.families import connector_of
+from nightdesk.sources.services import PATIENCE, Keys, Services
 from nightdesk.sources.transport import Guard, Http, Reply, is_public
-from nightdesk.sources.walls import wall
+from nightdesk.sources.walls import is_shell, wall
 from nightdesk.store.record import Record
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 8
 _LONGEST_CRAWL_DELAY = 10.0
-# Throttling is sat out for this many `timeouts.retry`: longer where nothing else could take the service's place.
-_PATIENCE, _PATIENCE_ALONE = 60, 900
 
 
 def canonical(url: str) -> str | None:
@@ -64,57 +64,74 @@ def _format(reply: Reply) -> Format:
 
 
 class Web:
-    def __init__(self, record: Record, gateway: Gateway, pacing: Pacing, guard: Guard) -> None:
+    def __init__(self, record: Record, gateway: Gateway, pacing: Pacing, guard: Guard, keys: Keys) -> None:
         self._record = record
         self._brief = brief = record.brief
         self._gateway = gateway
         self._pacing = pacing
         # The user chose the connectors' addresses. Strangers choose the pages'.
-        self._services = Http(brief.user_agent, brief.timeouts.search_request, brief.limits.page_bytes)
         guarded = None if brief.allow_private_hosts else guard
         self._pages = Http(brief.user_agent, brief.timeouts.page_request, brief.limits.page_bytes, guarded)
-
-    def search(self, key: str, name: str, query: str, *, alone: bool) -> list[Result]:
-        connector, base = CONNECTORS[name], self._brief.connectors[name]
-
-        def perform() -> tuple[object, Spend]:
-            with self._pacing.turn(base, connector.interval if base == connector.url else 0):
-                results = connector.search(self._services, base, query)
-            return [{"url": clean(result.url), "title": clean(result.title)} for result in results], FREE
-
-        def offline() -> bool:
-            """Searching that has worked is waited for, unless another connector can be reached."""
-            others = (url for other, url in self._brief.connectors.items() if other != name and not alone)
-            return bool(self._record.calls.answered("search")) and not any(map(self._services.reaches, others))
-
-        patience = (_PATIENCE_ALONE if alone else _PATIENCE) * self._brief.timeouts.retry
-        found = self._gateway.call(
-            Call(key, "search", name, patience=patience, offline=offline, provider=base), perform
-        )
-        return [Result(**entry) for entry in found]
+        self.services = Services(record, gateway, pacing, keys, self._pages)
 
     def wanted(self, url: str) -> str | None:
         address = canonical(url)
         return address if address and self._brief.filters.allows_url(address) else None
 
+    def reader_of(self, url: str) -> str | None:
+        """The connector that reads this page through its API."""
+        bases = self._brief.connectors.items()
+        return next((name for name, base in bases if connector_of(name).reads(base, url)), None)
+
     def fetch(self, url: str) -> Source:
         """Each hop is a call of the run, so a page is fetched once however many specialists want it."""
         for _ in range(_MOST_REDIRECTS):
-            robots = self._robots(_site(url))
-            if not robots.can_fetch(url, "nightdesk"):
-                raise Failed("robots.txt disallows it", "robots")
-            hop = self._hop(url, min(robots.crawl_delay("nightdesk") or 0, _LONGEST_CRAWL_DELAY))
+            hop = self._through(reader, url) if (reader := self.reader_of(url)) else self._crawled(url)
             if isinstance(hop, Source):
                 if not self._brief.filters.allows_date(hop.published_at):
                     raise Failed(f"it was published before {self._brief.filters.since}", "filtered")
                 return hop
-            if not (target := self.wanted(hop)):
-                raise Failed("it redirects outside the allowed addresses", "filtered")
-            url = target
+            url = self._allowed(hop)
         raise Failed("it redirects too often", "address")
 
+    def _allowed(self, redirect: str) -> str:
+        if not (target := self.wanted(redirect)):
+            raise Failed("it redirects outside the allowed addresses", "filtered")
+        return target
+
+    def _crawled(self, url: str) -> Source | str:
+        robots = self._robots(_site(url))
+        if not robots.can_fetch(url, "nightdesk"):
+            raise Failed("robots.txt disallows it", "robots")
+        try:
+            return self._hop(url, min(robots.crawl_delay("nightdesk") or 0, _LONGEST_CRAWL_DELAY))
+        except Failed as failure:
+            renderer = next((name for name in self._brief.connectors if connector_of(name).render), None)
+            if failure.code != "scripts" or not renderer:
+                raise
+            return self._rendered(renderer, url)
+
+    def _through(self, name: str, url: str) -> Source:
+        read = connector_of(name).read
+        assert read
+
+        def work(service: Service) -> object:
+            return self.keep(url, read(service, url), via=name).model_dump(mode="json")
+
+        return Source.model_validate(self.services.call(f"page/{digest(url)}", name, work, "page"))
+
+    def _rendered(self, name: str, url: str) -> Source:
+        render = connector_of(name).render
+        assert render
+
+        def work(service: Service) -> object:
+            last, snapshot = render(service, url)
+            return self.keep(self._allowed(last), _unwalled(snapshot), via=name).model_dump(mode="json")
+
+        return Source.model_validate(self.services.call(f"rendered/{digest(url)}", name, work, "page"))
+
     def _call(self, key: str, url: str, *, robots: bool = False) -> Call:
-        patience = _PATIENCE * self._brief.timeouts.retry
+        patience = PATIENCE * self._brief.timeouts.retry
         return Call(key, "robots" if robots else "page", _site(url), patience=patience, offline=self._offline)
 
     def _offline(self) -> bool:
@@ -124,8 +141,9 @@ class Web:
         """
         sites = sorted(self._record.calls.answered("robots"))[:4]
         witnesses = [(self._pages, f"{site}/robots.txt") for site in sites]
-        services = [self._brief.connectors[name] for name in self._record.calls.answered("search")]
-        witnesses += [(self._services, url) for url in services if len(sites) < 2 or not _is_local(url)]
+        answered = self._record.calls.answered("search")
+        services = [url for name, url in self._brief.connectors.items() if name in answered and url.startswith("http")]
+        witnesses += [(self.services.http, url) for url in services if len(sites) < 2 or not _is_local(url)]
         return bool(witnesses) and not any(http.reaches(url) for http, url in witnesses)
 
     def _robots(self, site: str) -> Protego:
@@ -150,32 +168,41 @@ class Web:
                 with suppress(ValueError):
                     return urljoin(url, reply.headers["location"]), FREE
             reply.check()
-            return self._keep(url, _read(url, reply)).model_dump(mode="json"), FREE
+            return self.keep(url, _read(url, reply)).model_dump(mode="json"), FREE
 
         hop = self._gateway.call(self._call(f"page/{digest(url)}", url), perform)
         return hop if isinstance(hop, str) else Source.model_validate(hop)
 
-    def _keep(self, url: str, snapshot: Snapshot) -> Source:
+    def keep(self, url: str, snapshot: Snapshot, **fields: Any) -> Source:
         self._record.snapshots.add([(snapshot, None)])
         parts = urlsplit(url)
-        return Source(
-            id=digest(url, snapshot.id),
-            snapshot=snapshot.id,
-            url=url,
-            title=snapshot.title or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc,
-            retrieved_at=datetime.now(UTC),
-            published_at=snapshot.published,
-            standing=snapshot.standing,
-            publisher=publisher_of(url),
-            private=False,
-        )
+        usual = {
+            "id": digest(url, snapshot.id),
+            "snapshot": snapshot.id,
+            "url": url,
+            "title": snapshot.title or parts.path.rstrip("/").rpartition("/")[2] or parts.netloc,
+            "retrieved_at": datetime.now(UTC),
+            "published_at": snapshot.published,
+            "standing": snapshot.standing,
+            "publisher": publisher_of(url),
+            "private": False,
+        }
+        return Source.model_validate(usual | fields)
 
 
-def _read(url: str, reply: Reply) -> Snapshot:
-    try:
-        snapshot = extract(reply.body, _format(reply), charset=reply.charset, url=url)
-    except Unreadable as error:
-        raise Failed(str(error), "unreadable") from error
+def _unwalled(snapshot: Snapshot) -> Snapshot:
     if kind := wall(snapshot):
         raise Failed(f"it is {kind}", "wall")
     return snapshot
+
+
+def _read(url: str, reply: Reply) -> Snapshot:
+    """The code "scripts" marks a page that may have text once its scripts have run."""
+    is_scripted = b"<script" in reply.body.lower()
+    try:
+        snapshot = extract(reply.body, _format(reply), charset=reply.charset, url=url)
+    except Unreadable as error:
+        raise Failed(str(error), "scripts" if is_scripted else "unreadable") from error
+    if is_scripted and is_shell(snapshot):
+        raise Failed("it has no text until its JavaScript has run", "scripts")
+    return _unwalled(snapshot)

@@ -52,10 +52,13 @@ def _telemetry(settings: Settings) -> dict[str, str]:
 
 def _environment(settings: Settings) -> dict[str, str]:
     """The worker gets its settings from each brief, and only the keys that a run has named."""
+    from nightdesk.sources.families import VARIABLES
+
+    withheld = {*_SECRETS, *VARIABLES, "PYTHONPATH", "SEARXNG_URL"}
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith((PREFIX, "TEMPORAL_", "OTEL_")) and name not in (*_SECRETS, "PYTHONPATH", "SEARXNG_URL")
+        if not name.startswith((PREFIX, "TEMPORAL_", "OTEL_")) and name not in withheld
     }
     own = {
         "HOME": settings.home,

@@ -13,13 +13,13 @@ from nightdesk.errors import Ended, OverBudget, Paused
 from nightdesk.store import schema
 from nightdesk.store.database import Database
 
-CallKind = Literal["model", "search", "page", "robots"]
+CallKind = Literal["model", "search", "data", "page", "robots"]
 # "done" and "failed" are the call's result. After any other state it is tried again.
 CallState = Literal["open", "done", "failed", "error", "waited", "orphaned", "forgiven"]
 _C = schema.calls.c
 _DAY = 86400
 # Failures that say nothing about the request itself, and so are worth a retry.
-_PASSING = ("offline", "transient", "throttled", "timeout", "no_model")
+_PASSING = ("offline", "transient", "throttled", "timeout", "no_model", "refused", "budget")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,127 @@
+"""Put searches to connectors, and fuse what they give."""
+
+import contextvars
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from nightdesk.domain.base import digest
+from nightdesk.domain.brief import Filters, is_within
+from nightdesk.domain.plan import Lead, Query
+from nightdesk.domain.platforms import PLATFORMS
+from nightdesk.errors import Failed, Wait
+from nightdesk.research.desk import Job
+from nightdesk.sources.choice import of_the_web
+from nightdesk.sources.connector import Search
+from nightdesk.sources.families import connector_of
+from nightdesk.sources.services import Listing
+from nightdesk.sources.shelf import Shelf
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_AT_ONCE = 8
+_SITE = re.compile(r"(?<!\S)site:(?:www\.)?([\w-]+(?:\.[\w-]+)+)\S*")
+
+
+def each(call: Callable[[T], R], items: Sequence[T]) -> list[R | Failed]:
+    """All get their turn before one that has to wait holds up the step."""
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        futures = [pool.submit(contextvars.copy_context().run, call, item) for item in items]
+    errors = [error for future in futures if (error := future.exception()) and not isinstance(error, Failed)]
+    if errors:
+        raise min(errors, key=lambda error: error.seconds if isinstance(error, Wait) else -1)
+    return [error if isinstance(error := future.exception(), Failed) else future.result() for future in futures]
+
+
+def query_row(job: Job, lead: Lead, connector: str, hits: int, error: str = "", by: str = "") -> Query:
+    return Query(
+        id=digest(job.at.key("search"), lead.text, lead.question, connector, by or job.task.specialist),
+        task=job.task.id,
+        specialist=by or job.task.specialist,
+        text=lead.text,
+        connector=connector,
+        purpose=lead.purpose,
+        hits=hits,
+        error=error,
+    )
+
+
+def _search(n: int, lead: Lead, name: str, filters: Filters, kinds: tuple[str, ...]) -> Search | None:
+    """None where the connector could give nothing that is wanted."""
+    connector, sites = connector_of(name), _SITE.findall(lead.text)
+    allowed = [site for site in sites if filters.allows_url(f"//{site}")]
+    if not allowed and filters.include_domains:
+        allowed = [filters.include_domains[n % len(filters.include_domains)]]
+    text = " ".join(_SITE.sub("", lead.text).split()) or lead.text
+    if connector.reach == "web":
+        return Search(text, tuple(allowed), filters.exclude_domains, filters.since, kinds=kinds)
+    hosts = [host for host in connector.hosts if not is_within(host, filters.exclude_domains)]
+    for wanted in filter(None, (sites, filters.include_domains)):
+        hosts = [host for host in hosts if any(is_within(host, [one]) or is_within(one, [host]) for one in wanted)]
+    return Search(text, since=filters.since, kinds=kinds) if hosts or not (connector.hosts or sites) else None
+
+
+@dataclass(frozen=True)
+class Answers:
+    lists: list[tuple[Query, list[str]]]  # each search through each connector, with the handles that it gave
+    shelf: Shelf
+
+    @property
+    def rows(self) -> list[Query]:
+        return [row for row, _ in self.lists]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every search got an answer from some connector."""
+        return {row.text for row in self.rows} == {row.text for row in self.rows if not row.error}
+
+    @property
+    def fault(self) -> str:
+        """A connector that is down is no fault while another of its kind stands in for it."""
+        kinds = [of_the_web(row.connector for row in self.rows), *(entry.connectors for entry in PLATFORMS.values())]
+        groups = [[row for row in self.rows if row.connector in kind] for kind in kinds]
+        groups += [[row for row in self.rows if row.text == text] for text in {row.text: 0 for row in self.rows}]
+        return next((group[0].error for group in groups if group and all(row.error for row in group)), "")
+
+    def fused(self, texts: Iterable[str] | None = None) -> list[str]:
+        """Reciprocal rank fusion, of all the searches or of these."""
+        votes: dict[str, float] = {}
+        wanted = {row.text for row in self.rows} if texts is None else set(texts)
+        for handles in (handles for row, handles in self.lists if row.text in wanted):
+            for rank, handle in enumerate(dict.fromkeys(handles)):
+                votes[handle] = votes.get(handle, 0) + 1 / (rank + 3)
+        return sorted(votes, key=lambda handle: -votes[handle])
+
+
+def ask(job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str], role: str = "") -> Answers:
+    """A connector with a small quota gets only the first searches of a specialist, unless no other takes the rest."""
+    web, kinds = job.web, job.brief.roles[role].kinds if role else {}
+    asked: list[tuple[int, Lead, str, Search]] = []
+    sent = Counter[str]()
+    for n, lead in enumerate(leads):
+        able = {name: s for name in names if (s := _search(n, lead, name, job.brief.filters, kinds.get(name, ())))}
+        free = [name for name in able if sent[name] < (connector_of(name).per_round or len(leads))]
+        if able and all(connector_of(name).reach == "feed" for name in free):
+            free.append(min((name for name in able if name not in free), key=sent.__getitem__, default=""))
+        for name in filter(None, free):
+            sent[name] += 1
+            asked.append((n, lead, name, able[name]))
+
+    def put(entry: tuple[int, Lead, str, Search]) -> list[Listing]:
+        n, _, name, search = entry
+        alone = len(job.brief.connectors | job.brief.services) == 1
+        return web.services.search(f"{job.at.key(step)}/{n}.{name}", name, search, alone=alone)
+
+    replies = each(put, asked)
+    shelf = Shelf(job.record, web, (listing for got in replies if not isinstance(got, Failed) for listing in got))
+    lists = [
+        (query_row(job, lead, name, 0, str(got), by), [])
+        if isinstance(got, Failed)
+        else (query_row(job, lead, name, len(got), by=by), list(filter(None, map(shelf.handle, got))))
+        for (_, lead, name, _), got in zip(asked, replies, strict=True)
+    ]
+    return Answers(lists, shelf)
