@@ -14,6 +14,7 @@ STEP_SIGNS = {
     "analyse": "You are the lead analyst",
     "write": "You write one section",
     "answer": "You write the opening",
+    "labels": "You translate the fixed labels",
     "revise": "failed their checks",
     "attack": "You are the adversary",
     "opinion": "You give a second opinion",
@@ -88,6 +89,10 @@ class Honest:
     def answer(self, prompt):
         label, text = next(iter(claims(prompt).items()))
         return prose(finding(text, label), analysis("That is a price worth paying.", label))
+
+    def labels(self, prompt):
+        """It knows no other language."""
+        return {"labels": [{"english": text, "translation": text} for text in re.findall("<label>(.*)</", prompt)]}
 
     def revise(self, prompt):
         return {"fixes": []}

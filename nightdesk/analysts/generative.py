@@ -11,6 +11,7 @@ from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
 from nightdesk.analysts.exhibits import Exhibits
 from nightdesk.analysts.extractive import Extractive, bullets, pick
 from nightdesk.analysts.planner import LONGEST_LINE, context_notes, first_plan, lines, tailoring
+from nightdesk.analysts.translating import translated_labels
 from nightdesk.domain.claim import Check, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import is_reservation
@@ -18,6 +19,7 @@ from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.registration import tested
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
+from nightdesk.domain.words import is_english
 from nightdesk.errors import OverBudget
 from nightdesk.models.replies import BadReply
 from nightdesk.store.record import Record
@@ -130,6 +132,12 @@ class Generative:
         return self._extractive.analyse(key, Dossier(claims, dossier.sources), [question])
 
     def write(self, key: str, dossier: Dossier, outline: Outline) -> Report:
+        report = self._written(key, dossier, outline)
+        if is_english(self._brief.question):
+            return report
+        return report.model_copy(update={"labels": self._ask(f"{key}/labels", translated_labels(), dict)})
+
+    def _written(self, key: str, dossier: Dossier, outline: Outline) -> Report:
         if outline.quoted:
             return self._extractive.write(key, dossier, outline)
         exhibits = Exhibits(dossier)

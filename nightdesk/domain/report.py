@@ -82,6 +82,7 @@ class Report(Frozen):
     shortfalls: tuple[str, ...] = ()
     method: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
+    labels: dict[str, str] = Field(default_factory=dict)  # from English into the question's language
     # Fixed on publishing, so that a later change to the rules changes no finished report.
     appraisals: dict[str, Appraisal] = Field(default_factory=dict)
     ratings: dict[str, Rating] = Field(default_factory=dict)

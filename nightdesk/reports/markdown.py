@@ -45,34 +45,36 @@ def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[
         how = "no page of it was read" if site else "whatever has all its words was dropped, but not other wordings"
         lines.append(f"Exclusion “{inert(exclusion)}”: {how}.")
     lines += [f"“{inert(term)}” means: {inert(meaning)}" for term, meaning in registration.glossary.items()]
-    yield from ("## Pre-registration", f"Fixed before the first search, with SHA-256 `{registration.sha256}`.")
+    yield f"## {page.say('Pre-registration')}"
+    yield f"Fixed before the first search, with SHA-256 `{registration.sha256}`."
     yield bullets(lines)
 
 
 def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Check], changed: Sequence[Change]) -> str:
-    page, tests = Page(dossier), tested(brief.registration, checks)
+    page, tests = Page(dossier, report.labels), tested(brief.registration, checks)
     written = any(placed.sentence.kind in ("finding", "analysis") for placed in report.sentences())
     kind = _WRITTEN if written else "*Passages quoted word for word.*" if brief.is_written else _EXTRACTIVE
     blocks = [f"# {inert(brief.question, keep_addresses=True)}", kind, *shortfalls("report", report.shortfalls)]
     if met := [f"“{inert(test.text)}”" for test in tests if test.support]:
         blocks.append(f"**A source bears out what you registered as falsifying the answer:** {'; '.join(met)}")
-    blocks += ["## Answer", *page.paragraphs(report.answer)]
-    weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier))
+    blocks += [f"## {page.say('Answer')}", *page.paragraphs(report.answer)]
+    weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier, page))
     blocks += weakest
-    blocks += ["## What has changed", *changes.blocks(brief.previous, changed)] if brief.previous else []
+    blocks += [f"## {page.say('What has changed')}", *changes.blocks(brief.previous, changed)] if brief.previous else []
     for section in report.sections:
-        blocks.append(f"## {inert(section.heading.text) or 'Findings'}")
+        blocks.append(f"## {page.say(section.heading.text or 'Findings')}")
         blocks += page.paragraphs(section.paragraphs)
         blocks += [page.table(section.table)] if section.table else []
-        said, weakest = weakest, list(scrutiny.weakest_point(Report(id="", sections=(section,)).cited, dossier))
-        blocks += ["*Weakest point: as above.*"] if weakest and weakest == said else weakest
+        said, weakest = weakest, list(scrutiny.weakest_point(Report(id="", sections=(section,)).cited, dossier, page))
+        again = f"*{page.say('Weakest point')}: {page.say('as above.')}*"
+        blocks += [again] if weakest and weakest == said else weakest
     blocks += scrutiny.disagreements(report, dossier, page)
     blocks += _registered(brief, report, dossier, tests, page)
     if report.open_questions:
-        blocks.append("## Open questions" if brief.is_written else "## Searched for, but not found")
+        blocks.append(f"## {page.say('Open questions')}" if brief.is_written else "## Searched for, but not found")
         blocks.append(bullets(inert(question.text) for question in report.open_questions))
-    blocks += ["## Gaps in the evidence", bullets(map(inert, report.gaps))] if report.gaps else []
-    blocks += ["## How it held up", *scrutiny.attacks(report, brief, dossier, page)]
+    blocks += [f"## {page.say('Gaps in the evidence')}", bullets(map(inert, report.gaps))] if report.gaps else []
+    blocks += [f"## {page.say('How it held up')}", *scrutiny.attacks(report, brief, dossier, page)]
     blocks += summary(Critiques(checks), report, dossier)
-    blocks += ["## Method", bullets(map(inert, report.method)), *page.references()]
+    blocks += [f"## {page.say('Method')}", bullets(map(inert, report.method)), *page.references()]
     return "\n\n".join(blocks) + "\n"

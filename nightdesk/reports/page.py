@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from nightdesk.domain.appraisal import Appraisal
@@ -48,10 +48,15 @@ def _short(title: str) -> str:
 
 
 class Page:
-    def __init__(self, dossier: Dossier) -> None:
+    def __init__(self, dossier: Dossier, labels: Mapping[str, str] | None = None) -> None:
+        self._labels = labels or {}
         self._dossier = dossier
         self._notes: dict[str, int] = {}
         self._cited: dict[str, Source] = {}
+
+    def say(self, label: str) -> str:
+        """In the question's language, if it is one of `domain.labels.LABELS` and was translated."""
+        return inert(self._labels.get(label, label))
 
     def place(self, evidence: Evidence) -> str:
         source, block = self._dossier.source(evidence), self._dossier.block(evidence)
@@ -120,7 +125,7 @@ class Page:
             if kind == "quote":
                 parts.append(self._quotes(run) + ("." if run[-1] is not sentences[-1] else ""))
             elif kind == "analysis":
-                parts.append("Our view:" if in_cell else "**Our analysis:**")
+                parts.append(f"{self.say('Our view')}:" if in_cell else f"**{self.say('Our analysis')}:**")
                 parts += [f"*{inert(sentence.text)}*{self._marks(sentence)}" for sentence in run]
             else:
                 parts += [inert(sentence.text) + self._marks(sentence) for sentence in run]
@@ -147,7 +152,7 @@ class Page:
         ratings = self._dossier.ratings
         ordered = sorted(self._cited.values(), key=lambda source: list(TIER_NAMES).index(ratings[source.id].tier))
         numbers = {source.id: n for n, source in enumerate(ordered, 1)}
-        yield from ["## Sources"] * bool(ordered)
+        yield from [f"## {self.say('Sources')}"] * bool(ordered)
         for tier, group in itertools.groupby(ordered, lambda source: ratings[source.id].tier):
             lines = []
             for source in group:
@@ -162,5 +167,5 @@ class Page:
                 )
                 about = inert(", ".join(filter(None, facts)).replace("www.", ""))
                 lines.append(f"{numbers[source.id]}. {link(source.title, source.url)}: {about}")
-            yield from (f"**{TIER_NAMES[tier]}**", "\n".join(lines))
+            yield from (f"**{self.say(TIER_NAMES[tier])}**", "\n".join(lines))
         yield from (f"[^{n}]: {note}" for note, n in self._notes.items())

@@ -31,7 +31,7 @@ def trust_line(found: Trust) -> str:
     return f"Trust score {found.score:.2f} of 1, with {reviewed}: {counts}."
 
 
-def weakest_point(claims: Sequence[str], dossier: Dossier) -> Iterator[str]:
+def weakest_point(claims: Sequence[str], dossier: Dossier, page: Page) -> Iterator[str]:
     """Of the claims under one heading."""
     if not (appraisals := [dossier.appraisals[name] for name in claims]):
         return
@@ -50,7 +50,7 @@ def weakest_point(claims: Sequence[str], dossier: Dossier) -> Iterator[str]:
         )
     else:
         said = "its sources could share one that none of them names. Only a stronger source would overturn it."
-    yield f"*Weakest point: {inert(said)}*"
+    yield f"*{page.say('Weakest point')}: {page.say(said)}*"
 
 
 def shown(report: Report, dossier: Dossier) -> list[str]:
@@ -70,7 +70,7 @@ def disagreements(report: Report, dossier: Dossier, page: Page) -> Iterator[str]
             printed += against
             rows.append([page.claim(name), "; ".join(map(page.quote, against))])
     if rows:
-        yield from ("## Disagreements", grid(["One side", "The other"], rows))
+        yield from (f"## {page.say('Disagreements')}", grid([page.say("One side"), page.say("The other")], rows))
 
 
 def attacks(report: Report, brief: Brief, dossier: Dossier, page: Page) -> Iterator[str]:
@@ -82,5 +82,5 @@ def attacks(report: Report, brief: Brief, dossier: Dossier, page: Page) -> Itera
     reviewed = sum(dossier.appraisals[name].verdict != "pending" for name in report.cited)
     yield f"{trust_line(found)} Of the {len(report.cited)} cited here, the adversary reviewed {reviewed}. {_LEGEND}"
     if found.most_attacked:
-        yield "The most attacked claims:"
+        yield f"{page.say('The most attacked claims')}:"
         yield bullets(f"{page.claim(e.claim)} Why: {inert('; '.join(e.reasons))}." for e in found.most_attacked)
