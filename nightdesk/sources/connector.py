@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Generic, Literal, TypeVar
+from urllib.parse import urljoin
 
 from nightdesk.domain.papers import Citing, Paper
 from nightdesk.domain.series import Series
@@ -81,6 +82,18 @@ class Service:
         """`content` is httpx's `json` or `data`."""
         with self.turn():
             return self.http.send("POST", self._url(path), headers=headers, **content)
+
+    def get_moved(self, path: str, params: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> Reply:
+        """Like `get`, for a record that may have been renamed or merged. A key follows it within the service only."""
+        reply = self.get(path, params, headers)
+        target = urljoin(self._url(path), reply.headers.get("location", ""))
+        is_moved = reply.status in (301, 302, 307, 308) and target.startswith(f"{self.base}/")
+        return self.get(target, params, headers) if is_moved else reply
+
+    def key(self, variable: str) -> str:
+        if variable not in self.keys:
+            raise Refused(f"{variable} is not set")
+        return self.keys[variable]
 
     def _url(self, path: str) -> str:
         return path if "://" in path else f"{self.base}{path}"

@@ -1,10 +1,46 @@
 """The connectors, by the names that settings use."""
 
 from nightdesk.sources.connector import Connector
-from nightdesk.sources.connectors import keyless, searxng, wikipedia
+from nightdesk.sources.connectors import (
+    arxiv,
+    brave,
+    edgar,
+    exa,
+    feeds,
+    firecrawl,
+    github,
+    hackernews,
+    keyless,
+    npm,
+    openalex,
+    pubmed,
+    pypi,
+    reddit,
+    searxng,
+    semantic_scholar,
+    stackexchange,
+    tavily,
+    wikipedia,
+)
 
 CONNECTORS: dict[str, Connector] = {
     "searxng": searxng.CONNECTOR,
     "ddgs": keyless.CONNECTOR,
     "wikipedia": wikipedia.CONNECTOR,
+    "tavily": tavily.CONNECTOR,
+    "brave": brave.CONNECTOR,
+    "exa": exa.CONNECTOR,
+    "firecrawl": firecrawl.CONNECTOR,
+    "arxiv": arxiv.CONNECTOR,
+    "semantic_scholar": semantic_scholar.CONNECTOR,
+    "openalex": openalex.CONNECTOR,
+    "pubmed": pubmed.CONNECTOR,
+    "hackernews": hackernews.CONNECTOR,
+    "reddit": reddit.CONNECTOR,
+    "stackexchange": stackexchange.CONNECTOR,
+    "github": github.CONNECTOR,
+    "edgar": edgar.CONNECTOR,
+    "feeds": feeds.CONNECTOR,
+    "npm": npm.CONNECTOR,
+    "pypi": pypi.CONNECTOR,
 }

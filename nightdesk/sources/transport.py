@@ -152,6 +152,8 @@ class Http:
             raise Failed(f"no complete reply in {self.seconds:g} s", "timeout") from None
         except httpx.UnsupportedProtocol as error:
             raise Failed("it is not a web address", "address") from error
+        except httpx.LocalProtocolError:  # its message quotes the header, which may be a key
+            raise Failed("a key or another header has characters that cannot be sent", "address") from None
         except httpx.TransportError as error:
             raise Transient(f"the connection broke ({error or type(error).__name__})") from error
         except (httpx.RequestError, httpx.InvalidURL, zlib.error, UnicodeError) as error:

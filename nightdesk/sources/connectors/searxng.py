@@ -2,6 +2,7 @@
 
 from nightdesk.errors import Failed, Throttled, Transient
 from nightdesk.sources.connector import Connector, Page, Result, Search, Service, json_object
+from nightdesk.sources.connectors.replies import each
 
 
 def search(service: Service, query: Search, cursor: str) -> Page[Result]:
@@ -16,9 +17,8 @@ def search(service: Service, query: Search, cursor: str) -> Page[Result]:
         raise Transient("the reply has no `results`")
     if not results and (down := content.get("unresponsive_engines")):
         raise Throttled(f"its engines did not answer: {down}")
-    found = [entry for entry in results if isinstance(entry, dict) and isinstance(entry.get("url"), str)]
     # A page holds the results of several engines, and its size cannot be set.
-    items = [Result(url=entry["url"], title=str(entry.get("title") or "")) for entry in found[: 2 * query.size]]
+    items = each(lambda entry: Result(entry["url"].strip(), str(entry.get("title") or "")), results)[: 2 * query.size]
     return Page(items, str(int(cursor or 1) + 1) if items else "")
 
 

@@ -5,6 +5,7 @@ from urllib.parse import quote
 from nightdesk.domain.words import keywords
 from nightdesk.errors import Throttled, Transient
 from nightdesk.sources.connector import Connector, Page, Result, Search, Service, json_object
+from nightdesk.sources.connectors.replies import each
 
 _BUSY = ("ratelimited", "maxlag", "cirrussearch-too-busy-error")
 _MOST = 5  # later articles only mention the subject
@@ -19,10 +20,7 @@ def search(service: Service, query: Search, cursor: str) -> Page[Result]:
     if error := content.get("error"):  # errors come with status 200
         code = error.get("code") if isinstance(error, dict) else error
         raise Throttled(str(code)) if code in _BUSY else Transient(str(code))
-    try:
-        titles = [str(entry["title"]) for entry in content["query"]["search"]]
-    except (KeyError, TypeError):
-        raise Transient("the reply has no `query.search`") from None
+    titles = each(lambda entry: str(entry["title"]), content.get("query", {}).get("search"))
     items = [Result(url=f"{service.base}/wiki/{quote(t.replace(' ', '_'), safe='(),:/')}", title=t) for t in titles]
     return Page(items, str(content.get("continue", {}).get("sroffset", "")))
 
