@@ -23,6 +23,7 @@ from nightdesk.stack.supervisor import free_port, server_command
 from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.telemetry import logs
 from tests import corpus, harness
+from tests.calling import Api
 from tests.hooks import Receiver
 from tests.world import World
 
@@ -131,6 +132,11 @@ def world():
     made = World()
     yield made
     made.stop()
+
+
+@pytest.fixture
+def api(world, monkeypatch):
+    return Api(world, monkeypatch)
 
 
 @pytest.fixture
