@@ -1,8 +1,5 @@
 """Rows from a user's file: text, CSV, XLSX, YAML or JSON Lines."""
 
-import csv
-import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,9 +8,20 @@ from typing import Any, NamedTuple
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import parse_yaml, read_text
+from nightdesk.tables.grids import (
+    DELIMITERS,
+    ONE_COLUMN,
+    SHEET_SUFFIXES,
+    Grid,
+    Line,
+    delimited,
+    is_empty,
+    json_values,
+    reading,
+    sheets,
+)
 
 MOST_ROWS = 5000
-_SHEETS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _OTHER_DOCUMENTS = (".docx", ".doc", ".pdf", ".rtf", ".numbers", ".zip")
 _LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,4}[.)])\s+")
 _LISTS = ("questions", "runs", "rows")
@@ -28,10 +36,6 @@ def column_name(text: object) -> str:
     return re.sub(r"[\s_-]+", "_", clean(str(text)).lower()).strip("_")
 
 
-def _is_empty(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not clean(value))
-
-
 def _read(path: Path) -> str:
     """Without the fence that comes along when a list is copied out of a chat."""
     return re.sub(r"(?m)^```\w*[ \t]*$", "", read_text(path))
@@ -42,7 +46,7 @@ def _row(path: Path, place: str, value: object, key: str) -> Row:
         return Row(place, {key: value})
     if not isinstance(value, dict):
         raise InputError(f"{path}, {place}: give a {key}, or an object with `{key}` in it.")
-    return Row(place, {column_name(name): cell for name, cell in value.items() if not _is_empty(cell)})
+    return Row(place, {column_name(name): cell for name, cell in value.items() if not is_empty(cell)})
 
 
 def _from_text(path: Path, key: str) -> Iterator[Row]:
@@ -55,26 +59,27 @@ def _from_text(path: Path, key: str) -> Iterator[Row]:
         yield Row(f"line {n}", {key: _LIST_MARK.sub("", line)})
 
 
-def _header_at(grid: Sequence[tuple[str, Sequence[Any]]], key: str) -> int | None:
+def _header_at(grid: Sequence[Line], key: str) -> int | None:
     """There may be a title above it."""
     return next((n for n, (_, cells) in enumerate(grid[:20]) if {key, f"{key}s"} & {*map(column_name, cells)}), None)
 
 
-def _from_grid(path: Path, grid: Sequence[tuple[str, Sequence[Any]]], key: str) -> Iterator[Row]:
-    grid = [(place, cells) for place, cells in grid if not all(map(_is_empty, cells))]
+def _from_grid(path: Path, table: Grid, key: str) -> Iterator[Row]:
+    grid = table.lines
     at = _header_at(grid, key)
-    if at is None and any(not _is_empty(cell) for _, cells in grid for cell in cells[1:]):
+    if at is None and any(not is_empty(cell) for _, cells in grid for cell in cells[1:]):
         raise InputError(f"{path} has no column called {key}.")
-    if at is not None and sum(not _is_empty(cell) for cell in grid[at][1]) == 1:  # a title can have the word too
+    if at is not None and sum(not is_empty(cell) for cell in grid[at][1]) == 1:  # a title can have the word too
         below = _header_at(grid[at + 1 :], key)
         at += 0 if below is None else 1 + below
     names = [key] if at is None else [key if (name := column_name(c)) == f"{key}s" else name for c in grid[at][1]]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{path} has two columns called {twice[0]}.")
-    for place, cells in grid[0 if at is None else at + 1 :]:
+    for line in grid[0 if at is None else at + 1 :]:
+        place, cells = table.place(line), line.cells
         if [column_name(cell) for cell in cells] == names:  # files that were joined
             continue
-        if not all(map(_is_empty, cells[len(names) :])):
+        if not all(map(is_empty, cells[len(names) :])):
             raise InputError(
                 f"{path}, {place}: it has more cells than the header. Put quotes round a cell with a comma."
             )
@@ -82,46 +87,30 @@ def _from_grid(path: Path, grid: Sequence[tuple[str, Sequence[Any]]], key: str) 
 
 
 def _from_csv(path: Path, key: str) -> Iterator[Row]:
-    text = re.sub(r'\A"?sep=.\"?\n', "\n", _read(path))
+    text = _read(path)
 
-    def grid(delimiter: str) -> list[tuple[str, Sequence[Any]]]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows, line = [], 1
-        for cells in reader:
-            if any(cell.count("\n") for cell in cells) and text.count('"') % 2:
-                raise InputError(f"{path}, line {line}: a quotation mark is opened and never closed.")
-            rows.append((f"line {line}", cells))
-            line = reader.line_num + 1
-        return [(place, cells) for place, cells in rows if cells and not re.match(r"#+(\s\S|$)", cells[0])]
+    def grid(delimiter: str) -> Grid:
+        found = delimited(text, delimiter)
+        return found._replace(lines=[line for line in found.lines if not re.match(r"#+(\s\S|$)", line.cells[0])])
 
-    def width(found: list[tuple[str, Sequence[Any]]]) -> int:
-        return max((len(cells) for _, cells in found[:20] if _header_at([("", cells)], key) == 0), default=0)
+    def width(found: Grid) -> int:
+        return max((len(line.cells) for line in found.lines[:20] if _header_at([line], key) == 0), default=0)
 
-    try:
-        best = max(map(grid, ",;\t|"), key=width)
-        if width(best) == 0 and len({len(cells) for _, cells in best}) == 1:
-            yield from _from_grid(path, best, key)  # a table, under other names
-        else:
-            yield from _from_grid(path, best if width(best) > 1 else grid("\x1f"), key)  # one column needs no quotes
-    except csv.Error as error:
-        raise InputError(f"{path} is not CSV: {error}.") from None
+    # Questions are full of commas, so the delimiter is the one that brings out the header.
+    best = max(map(grid, sorted(DELIMITERS, key=",".__ne__)), key=width)
+    if width(best) == 0 and len({len(cells) for _, cells in best.lines}) == 1:
+        yield from _from_grid(path, best, key)  # a table, under other names
+    else:
+        yield from _from_grid(path, best if width(best) > 1 else grid(ONE_COLUMN), key)  # one column needs no quotes
 
 
 def _from_sheet(path: Path, key: str) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except CalamineError as error:
-        raise InputError(f"{path} is not a spreadsheet that can be read ({error}).") from None
-    grids = [[(f"row {n}", cells) for n, cells in enumerate(sheet, 1)] for sheet in sheets if sheet]
-    named = [grid for grid in grids if _header_at(grid, key) is not None]
+    grids = sheets(path.read_bytes())
+    named = [grid for grid in grids if _header_at(grid.lines, key) is not None]
     if len(named) > 1:
         raise InputError(f"{path} has {len(named)} sheets with a {key} column. Keep one.")
-    yield from _from_grid(path, (named or grids or [[]])[0], key)
+    for grid in (named or grids)[:1]:
+        yield from _from_grid(path, grid, key)
 
 
 def _from_list(path: Path, content: object, key: str) -> Iterator[Row]:
@@ -142,15 +131,7 @@ def _from_list(path: Path, content: object, key: str) -> Iterator[Row]:
 
 
 def _from_json(path: Path, key: str) -> Iterator[Row]:
-    """JSON Lines, or an array, or objects that are spread over several lines each."""
-    text, at, decoder, values = _read(path), 0, json.JSONDecoder(strict=False), []
-    while start := re.compile(r"\S").search(text, at):
-        line = text.count("\n", 0, start.start()) + 1
-        try:
-            value, at = decoder.raw_decode(text, start.start())
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{path}, line {line}: it is not JSON ({getattr(error, 'msg', 'too deep')}).") from None
-        values.append((line, value))
+    values = json_values(_read(path))
     if len(values) == 1 and not isinstance(values[0][1], str):
         yield from _from_list(path, values[0][1], key)
     else:
@@ -162,16 +143,17 @@ def read_rows(path: Path, key: str) -> list[Row]:
     suffix = path.suffix.lower()
     if suffix in _OTHER_DOCUMENTS:
         raise InputError(f"{path}: give text, CSV, XLSX, YAML or JSON Lines.")
-    if suffix in _SHEETS:
-        rows = list(_from_sheet(path, key))
-    elif suffix in (".csv", ".tsv"):
-        rows = list(_from_csv(path, key))
-    elif suffix in (".yaml", ".yml"):
-        rows = list(_from_list(path, parse_yaml(path) or [], key))
-    elif suffix in (".jsonl", ".ndjson", ".json"):
-        rows = list(_from_json(path, key))
-    else:
-        rows = list(_from_text(path, key))
+    with reading(path):
+        if suffix in SHEET_SUFFIXES:
+            rows = list(_from_sheet(path, key))
+        elif suffix in (".csv", ".tsv"):
+            rows = list(_from_csv(path, key))
+        elif suffix in (".yaml", ".yml"):
+            rows = list(_from_list(path, parse_yaml(path) or [], key))
+        elif suffix in (".jsonl", ".ndjson", ".json"):
+            rows = list(_from_json(path, key))
+        else:
+            rows = list(_from_text(path, key))
     if not 0 < len(rows) <= MOST_ROWS:
         raise InputError(f"{path} holds {len(rows):,} {key}s. Give 1 to {MOST_ROWS:,}.")
     return rows

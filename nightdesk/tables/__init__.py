@@ -1,0 +1,8 @@
+"""The one reader of tables, under batches, data files and documents.
+
+`grids` gives the cells of CSV and spreadsheets, `headers` finds what names them, and `numbers` and `dates` read them.
+"""
+
+from nightdesk.tables.rows import Row, column_name, read_rows
+
+__all__ = ["Row", "column_name", "read_rows"]

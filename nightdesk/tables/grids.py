@@ -1,0 +1,170 @@
+"""The cells of delimited text and of spreadsheets, before anything is made of them. Faults raise `Unreadable`."""
+
+import csv
+import io
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nightdesk.domain.words import clean
+from nightdesk.errors import InputError, Unreadable
+
+SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+DELIMITERS = "\t;,|"  # a tie goes to the earlier, because cells often hold commas
+ONE_COLUMN = "\x1f"
+MOST_CELLS = 20_000_000
+_DECLARED = re.compile(r'\A"?sep=(.)"?\n')
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Sequence[Any]
+
+
+class Grid(NamedTuple):
+    lines: list[Line]  # without the blank ones
+    unit: str  # what the user would call a line
+    name: str = ""  # of a sheet
+    delimiter: str = ""
+
+    def place(self, line: Line) -> str:
+        return f"{self.unit} {line.number}"
+
+
+class Signed(float):
+    """A number that its sheet shows with a percent or a currency sign."""
+
+    sign: str
+
+    @classmethod
+    def of(cls, value: Any, sign: str | None) -> Any:
+        if not sign or type(value) not in (int, float):
+            return value
+        signed = cls(value)
+        signed.sign = sign
+        return signed
+
+
+def is_empty(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and not (cell and clean(cell)))
+
+
+def as_shown(number: float) -> float:
+    """Spreadsheets show 15 digits, and what lies beyond is noise: 0.30000000000000004."""
+    return float(f"{number * 100 if getattr(number, 'sign', '') == '%' else number:.15g}")
+
+
+def text_of(cell: object) -> str:
+    if isinstance(cell, float):
+        digits, sign = repr(as_shown(cell)).removesuffix(".0"), getattr(cell, "sign", "")
+        if sign in ("", "%"):
+            return digits + sign
+        digits += "0" * bool(re.search(r"\.\d$", digits))
+        return f"{digits} {sign}" if sign.isalpha() else re.sub("^-?", lambda minus: minus[0] + sign, digits)
+    if isinstance(cell, datetime):
+        return str(cell.date()) if cell.time() == time() else cell.isoformat(" ", "seconds").removesuffix(":00")
+    return "" if cell is None else clean(str(cell))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """For a file that a command cannot do without."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except Unreadable as error:
+        raise InputError(
+            f"{path}{', ' if str(error).startswith(('line ', 'row ', 'item ')) else ': '}{error}."
+        ) from None
+
+
+def _lines(text: str, delimiter: str) -> Iterator[Line]:
+    reader = csv.reader(io.StringIO(_DECLARED.sub("\n", text)), delimiter=delimiter, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            if not all(map(is_empty, cells)):
+                yield Line(number, cells)
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise Unreadable(f"line {number}: it is not CSV, or a quotation mark is never closed ({error})") from None
+
+
+def _likeliest_delimiter(text: str) -> str:
+    def regularity(delimiter: str) -> int:
+        widths: list[int] = []
+        with suppress(Unreadable):
+            widths.extend(len(line.cells) for line in itertools.islice(_lines(text, delimiter), 200))
+        runs = [len(list(run)) for width, run in itertools.groupby(widths) if width > 1]
+        return max(runs, default=0) + max(Counter(width for width in widths if width > 1).values(), default=0)
+
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    return max(ONE_COLUMN + DELIMITERS, key=regularity)
+
+
+def delimited(text: str, delimiter: str | None = None) -> Grid:
+    delimiter = delimiter or _likeliest_delimiter(text)
+    lines = list(_lines(text, delimiter))
+    if text.count('"') % 2 and (spilt := [line for line in lines if any("\n" in cell for cell in line.cells)]):
+        raise Unreadable(f"line {spilt[-1].number}: a quotation mark is opened and never closed")
+    return Grid(lines, "line", delimiter=delimiter)
+
+
+def _sheets(data: bytes) -> Iterator[Grid]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    from nightdesk.tables.archives import unzipped
+    from nightdesk.tables.xlsx import Survey, surveys
+
+    surveyed = surveys(unzipped(data)) if data.startswith(b"PK") else {}
+    book, room = CalamineWorkbook.from_filelike(io.BytesIO(data)), MOST_CELLS
+    for about in book.sheets_metadata:
+        if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        area, signs = surveyed.get(about.name, Survey(0, {}))
+        # Calamine lays out every cell up to the farthest one, and ends the process when memory runs out.
+        if area <= room:
+            sheet = book.get_sheet_by_name(about.name)
+            area = (sheet.total_height + 1) * (sheet.total_width + 1)
+        if (room := room - area) < 0:
+            raise Unreadable(f"it spans more than {MOST_CELLS:,} cells; look for a stray one in the sheet {about.name}")
+        lines = [
+            Line(row, [Signed.of(cell, signs.get((row, column))) for column, cell in enumerate(cells, 1)])
+            for row, cells in enumerate(sheet.to_python(skip_empty_area=False), 1)
+            if not all(map(is_empty, cells))
+        ]
+        if lines:
+            yield Grid(lines, "row", about.name)
+
+
+def sheets(data: bytes) -> list[Grid]:
+    """The visible sheets that hold something."""
+    try:
+        return list(_sheets(data))
+    except (Unreadable, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        if "password" in str(error).lower():
+            raise Unreadable("it needs a password") from None
+        raise Unreadable(f"it is damaged, or not a spreadsheet ({error})") from None
+
+
+def json_values(text: str) -> list[tuple[int, Any]]:
+    """Each with its line: of JSON Lines, of one value, or of values that are spread over several lines each."""
+    at, line, counted, decoder, values = 0, 1, 0, json.JSONDecoder(strict=False), []
+    while start := re.compile(r"\S").search(text, at):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        try:
+            value, at = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise Unreadable(f"line {line}: it is not JSON ({getattr(error, 'msg', 'too deep')})") from None
+        values.append((line, value))
+    return values
