@@ -110,6 +110,14 @@ def _without_foot(body: list[Line]) -> list[Line]:
     return body[:end]
 
 
+def _is_units(body: Sequence[Line]) -> bool:
+    """Whether the first row is like ", $, %", with no value and no label."""
+    if len(body) < 2 or any(map(is_value, body[0].cells)):
+        return False
+    below = {n for n, cell in enumerate(body[1].cells) if is_value(cell)}
+    return set(filled(body[0])) <= below and all(len(text_of(cell)) <= 12 for cell in body[0].cells)
+
+
 def _from_grid(grid: Grid) -> _Data:
     above, header, lines = divide(grid.lines)
     names = [column_name(cell) for cell in header.cells] if header else []
@@ -119,7 +127,7 @@ def _from_grid(grid: Grid) -> _Data:
         if not re.match(r"#+(?: |$)", text_of(line.cells[0]))
         and not (names and column_name(line.cells[0]) == names[0] and list(map(column_name, line.cells)) == names)
     ]
-    body = _without_foot(body)
+    body = _without_foot(body[bool(header) and _is_units(body) :])
     if grid.delimiter and body:
         width = len(names) or Counter(len(line.cells) for line in body).most_common(1)[0][0]
         if long := next((line for line in body if filled(line)[-1] >= width), None):

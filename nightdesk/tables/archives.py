@@ -11,13 +11,14 @@ from lxml import etree
 from nightdesk.errors import Unreadable
 
 MOST_UNPACKED = 1_000_000_000
+TOO_LARGE = "it unpacks to more than 1 GB"
 INERT: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False}
 
 
-def unzipped(data: bytes, most: int | None = None, if_larger: str = "it unpacks to more than 1 GB") -> zipfile.ZipFile:
+def unzipped(data: bytes, most: int = MOST_UNPACKED, if_larger: str = TOO_LARGE) -> zipfile.ZipFile:
     """The sizes that an archive declares can be trusted, because `zipfile` reads no further."""
     archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(member.file_size for member in archive.infolist()) > (most or MOST_UNPACKED):
+    if sum(member.file_size for member in archive.infolist()) > most:
         raise Unreadable(if_larger)
     return archive
 

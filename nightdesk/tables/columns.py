@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Literal, NoReturn, TypeVar
 
@@ -15,6 +15,7 @@ Cell = float | date | str | None
 Kind = Literal["date", "number", "text"]
 T = TypeVar("T")
 
+_OF_DATES = re.compile(r"^(?:(?:(?!to)\w+[ _])?date|datum|day|week|month|timestamp)$", re.IGNORECASE)
 _MISSING = re.compile(r"[-–—]*|#?n/?a|n\.a\.?|nan|null|none|\.{1,3}|[$€£] ?-", re.IGNORECASE)
 
 
@@ -51,6 +52,12 @@ class Column:
 
     @cached_property
     def _dates(self) -> dict[int, Mapping[str, date]]:
+        # A date that has lost its format is a count of days, or of seconds, and only the column's name tells.
+        if _OF_DATES.search(self.name):
+            if all(re.fullmatch(r"[2-6]\d{4}(?:[.,]\d+)?", text) for text in self.texts.values()):
+                return {n: _as_date(dates.from_serial(int(text[:5]))) for n, text in self.texts.items()}
+            if all(re.fullmatch(r"[12]\d{9}(?:\d{3}|\.\d+)?", text) for text in self.texts.values()):
+                return {n: _as_date(datetime.fromtimestamp(int(text[:10]), UTC)) for n, text in self.texts.items()}
         return {n: _as_date(self._cells[n]) for n in self.texts}
 
     @cached_property
@@ -65,11 +72,11 @@ class Column:
             return "text"
         return "date" if as_dates >= as_numbers else "number"
 
-    @property
+    @cached_property
     def shown(self) -> set[str]:
         """The decimal mark or the order of dates, where its cells allow only one."""
-        found = {"text": {}, "number": self._numbers, "date": self._dates}[self.kind]
-        return {next(iter(ways)) for ways in found.values() if len(ways) == 1}  # type: ignore[attr-defined]
+        found = self._dates.values() if self.kind == "date" else self._numbers.values()
+        return {next(iter(ways)) for ways in found if len(ways) == 1 and self.kind != "text"}
 
     def refuse(self, n: int, why: str) -> NoReturn:
         raise Unreadable(f"{self._places[n]}: “{self.texts[n][:60]}” under {self.name} {why}")

@@ -68,6 +68,11 @@ def readings(text: str) -> dict[str, date]:
     return {}
 
 
+def from_serial(number: float) -> date:
+    """The day that a spreadsheet counts as `number`."""
+    return date(1899, 12, 30) + timedelta(int(number))
+
+
 def _is_regular(days: Sequence[date]) -> bool:
     """Whether they run one way in even steps, of days or of months."""
     days = [day for day, _ in itertools.groupby(days)]

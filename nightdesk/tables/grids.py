@@ -118,6 +118,16 @@ def delimited(text: str, delimiter: str | None = None) -> Grid:
     return Grid(lines, "line", delimiter=delimiter)
 
 
+def _filled_down(sheet: Any) -> list[list[Any]]:
+    """A label that is merged down several rows belongs to each of them. An amount would be counted twice."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for cells in rows[top + 1 : bottom + 1]:
+            if left < len(cells) and not isinstance(rows[top][left], float | int) and not all(map(is_empty, cells)):
+                cells[left] = rows[top][left]
+    return rows
+
+
 def _sheets(data: bytes) -> Iterator[Grid]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -138,7 +148,7 @@ def _sheets(data: bytes) -> Iterator[Grid]:
             raise Unreadable(f"it spans more than {MOST_CELLS:,} cells; look for a stray one in the sheet {about.name}")
         lines = [
             Line(row, [Signed.of(cell, signs.get((row, column))) for column, cell in enumerate(cells, 1)])
-            for row, cells in enumerate(sheet.to_python(skip_empty_area=False), 1)
+            for row, cells in enumerate(_filled_down(sheet), 1)
             if not all(map(is_empty, cells))
         ]
         if lines:
@@ -154,7 +164,7 @@ def sheets(data: bytes) -> list[Grid]:
     except BaseException as error:  # a panic in calamine is no Exception
         if "password" in str(error).lower():
             raise Unreadable("it needs a password") from None
-        raise Unreadable(f"it is damaged, or not a spreadsheet ({error})") from None
+        raise Unreadable(f"it is damaged, too large, or not a spreadsheet ({error})") from None
 
 
 def json_values(text: str) -> list[tuple[int, Any]]:

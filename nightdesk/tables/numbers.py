@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 UNDER_ONE = "<1"  # how Google Trends writes a small value that isn't zero
@@ -13,6 +14,7 @@ _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:(?:[{group}'’ ]\d{{3}})+|(?:,\d\d)+,\d{{3}}))(?:[{mark}]\d*)?")
     for mark, group in (".,", ",.")
 }
+_FULL_WIDTH = re.compile("[！-～￥]+")
 _MINUS = str.maketrans("−–‐‑", "----")
 
 
@@ -20,6 +22,7 @@ def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits. "12%" is 12."""
     if text.replace(" ", "") == UNDER_ONE:
         return dict.fromkeys(".,", 0.5)
+    text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     text = _CURRENCY.sub("", text, count=1).translate(_MINUS).strip().removeprefix("'")
     if bracketed := re.fullmatch(r"\((.*)\)(%?)", text):
         text = f"-{bracketed[1].strip()}"
