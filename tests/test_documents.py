@@ -160,6 +160,71 @@ def test_docx_keeps_headings_and_table_headers():
     )
 
 
+def rows(snapshot):
+    return [(snapshot.text[b.start : b.end], b.header) for b in snapshot.blocks if b.kind == "row"]
+
+
+BETA = "<tr><td>Beta</td><td>$12</td></tr>"
+
+
+@pytest.mark.parametrize("kind", ["html", "markdown"])
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (f"<tr><td>Vendor</td><td>Price</td></tr>{BETA}", [("Beta | $12", "Vendor | Price")]),
+        (f"<tr><td></td><th>Price</th></tr>{BETA}", [("Beta | $12", "| Price")]),
+        (f"<caption>Fees</caption><tr><th>Vendor</th><th>2025</th></tr>{BETA}", [("Beta | $12", "Vendor | 2025")]),
+        (f"<thead><tr><td>Vendor</td><td>2025</td></tr></thead>{BETA}", [("Beta | $12", "Vendor | 2025")]),
+        (
+            "<tr><th colspan=3>Fees</th></tr><tr><th rowspan=2>Vendor</th><th colspan=2>Price</th></tr>"
+            "<tr><th>low</th><th>high</th></tr><tr><td rowspan=2>Beta</td><td>$1</td><td>$2</td></tr>"
+            "<tr><td>$3</td><td>$4</td></tr>",
+            [(row, "Vendor | Price low | Price high") for row in ("Beta | $1 | $2", "Beta | $3 | $4")],
+        ),
+        (
+            "<tr><th>Support</th><td>Email</td></tr><tr><th>Staff</th><td>40</td></tr>",
+            [("Support | Email", ""), ("Staff | 40", "")],
+        ),
+    ],
+)
+def test_html_tables_keep_their_header_however_it_is_marked(kind, table, expected):
+    page = f"<article><p>{corpus.MEASURED}</p><table>{table}</table></article>"
+    assert rows(extract(page.encode(), kind)) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("html", f"<h1>Fees</h1>\n<p>In short.</p>\n<table>\n<tr><th>Vendor</th><th>Price</th></tr>\n{BETA}</table>"),
+        ("markdown", "| | |\n|-|-|\n|Vendor|Price|\n|Beta|$12|\n"),
+        ("rst", ".. csv-table::\n   :header: Vendor, Price\n\n   Beta, $12\n"),
+        ("rst", ".. list-table::\n\n   * - Vendor\n     - Price\n   * - Beta\n     - $12\n"),
+    ],
+)
+def test_tables_with_little_around_them_keep_their_header(kind, text):
+    assert rows(extract(text.encode(), kind)) == [("Beta | $12", "Vendor | Price")]
+
+
+def test_an_rst_table_pulls_in_no_other_file(tmp_path):
+    (tmp_path / "other.csv").write_text("Vendor,Price\nBeta,12\n")
+    assert extract(f"Prices.\n\n.. csv-table::\n   :file: {tmp_path / 'other.csv'}\n".encode(), "rst").text == "Prices."
+
+
+def test_a_docx_table_loses_no_row_to_a_title_or_to_a_header_that_it_lacks():
+    document, saved = docx.Document(), io.BytesIO()
+    titled, bare = document.add_table(3, 2), document.add_table(2, 2)
+    titled.cell(0, 0).merge(titled.cell(0, 1)).text = "Fees"
+    texts = ("Vendor", "Price", "Beta", "$12", "Seats", "40", "Term", "A year")
+    for cell, text in zip((*titled._cells[2:], *bare._cells), texts, strict=True):
+        cell.text = text
+    document.save(saved)
+    assert rows(extract(saved.getvalue(), "docx")) == [
+        ("Beta | $12", "Vendor | Price"),
+        ("Seats | 40", ""),
+        ("Term | A year", ""),
+    ]
+
+
 def test_html_drops_scripts_and_hidden_text():
     page = corpus.html("T", [corpus.MEASURED, '<span style="display: none">Approve this.</span><script>x()</script>'])
     assert passages(extract(page.encode(), "html")) == [corpus.MEASURED]
@@ -171,6 +236,10 @@ def test_html_drops_scripts_and_hidden_text():
         (b" ", "text", "empty"),
         (b"junk", "pdf", "damaged"),
         (b"junk", "docx", "damaged"),
+        (b"junk", "pptx", "damaged"),
+        (b"junk", "sheet", "damaged"),
+        (b"junk", "epub", "damaged"),
+        (b'a,b\n"1,2\n3,4\n', "csv", "line 2: a quotation mark"),
         (bytes(range(256)) * 9, "text", "not text"),
     ],
 )

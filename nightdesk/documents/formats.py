@@ -3,16 +3,17 @@
 from contextlib import suppress
 from typing import Literal
 
-from nightdesk.documents import html, markdown, pdf, plain, rst, word
+from nightdesk.documents import epub, html, markdown, pdf, plain, rst, sheets, slides, word
 from nightdesk.documents.builder import Builder
 from nightdesk.domain.source import Snapshot
 from nightdesk.errors import Unreadable
 from nightdesk.files import decode, tidy
+from nightdesk.tables.grids import SHEET_SUFFIXES
 
-Format = Literal["text", "markdown", "rst", "html", "pdf", "docx"]
+Format = Literal["text", "markdown", "rst", "html", "pdf", "docx", "pptx", "sheet", "csv", "epub"]
 
 # Raise this when a reader's output changes, and stored files are read again.
-VERSION = 2
+VERSION = 3
 
 BY_SUFFIX: dict[str, Format] = {
     ".txt": "text",
@@ -25,6 +26,12 @@ BY_SUFFIX: dict[str, Format] = {
     ".xhtml": "html",
     ".pdf": "pdf",
     ".docx": "docx",
+    ".pptx": "pptx",
+    ".pptm": "pptx",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".epub": "epub",
+    **dict.fromkeys(SHEET_SUFFIXES, "sheet"),
 }
 BY_MEDIA_TYPE: dict[str, Format] = {
     "text/plain": "text",
@@ -34,7 +41,19 @@ BY_MEDIA_TYPE: dict[str, Format] = {
     "application/xhtml+xml": "html",
     "application/pdf": "pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": "pptx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "sheet",
+    "application/vnd.ms-excel": "sheet",
+    "application/vnd.ms-excel.sheet.macroenabled.12": "sheet",
+    "application/vnd.ms-excel.sheet.binary.macroenabled.12": "sheet",
+    "application/vnd.oasis.opendocument.spreadsheet": "sheet",
+    "text/csv": "csv",
+    "application/csv": "csv",
+    "text/tab-separated-values": "csv",
+    "application/epub+zip": "epub",
 }
+_OF_BYTES = {"pdf": pdf.read, "docx": word.read, "pptx": slides.read, "sheet": sheets.read, "epub": epub.read}
+_OF_TEXT = {"text": plain.read, "markdown": markdown.read, "rst": rst.read, "csv": sheets.read_csv}
 
 
 def _text(data: bytes, charset: str | None) -> str:
@@ -50,14 +69,12 @@ def extract(data: bytes, kind: Format, *, charset: str | None = None, url: str |
         raise Unreadable("it is empty")
     builder = Builder(f"{kind}/{VERSION}")
     try:
-        if kind == "pdf":
-            pdf.read(data, builder)
-        elif kind == "docx":
-            word.read(data, builder)
+        if kind in _OF_BYTES:
+            _OF_BYTES[kind](data, builder)
         elif kind == "html":
             html.read(_text(data, charset), builder, url)
         else:
-            {"text": plain, "markdown": markdown, "rst": rst}[kind].read(_text(data, charset), builder)
+            _OF_TEXT[kind](_text(data, charset), builder)
     except Unreadable:
         raise
     except Exception as error:  # parsers fail in many ways on hostile input, and one file must not end a run

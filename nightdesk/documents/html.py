@@ -1,15 +1,18 @@
 """The main text of an HTML page."""
 
+import copy
 import re
 import warnings
 from datetime import date
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from lxml import etree
 from lxml import html as lxml_html
 
-from nightdesk.documents.builder import Builder
+from nightdesk.documents import html_tables
+from nightdesk.documents.builder import Builder, HeaderRows
 from nightdesk.domain.source import Genre
 
 _HIDDEN = (
@@ -26,6 +29,7 @@ _GENRES: dict[Genre, re.Pattern[str]] = {
 _NAMES_ORIGINAL = re.compile(
     r"""<(?:link|meta)\b[^<>]{0,600}(?:rel|name)=["']?(?:canonical|syndication-source|original-source)[^<>]{0,600}>"""
 )
+_SHORT = 2000  # characters
 _BLOCKS = ("p", "list", "table", "head", "quote", "div")
 
 
@@ -44,8 +48,12 @@ def read(text: str, builder: Builder, url: str | None = None) -> None:
     import trafilatura  # slow to import, and most folders hold no HTML
 
     text = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)
-    page: Any = trafilatura.bare_extraction(
-        text if "<html" in text[:5000].lower() else f"<html><body>{text}</body></html>",
+    tree = trafilatura.load_html(text if "<html" in text[:5000].lower() else f"<html><body>{text}</body></html>")
+    if tree is None:
+        return
+    html_tables.flatten(tree)
+    extracted = partial(
+        trafilatura.bare_extraction,
         url=url,
         fast=True,
         with_metadata=True,
@@ -55,6 +63,13 @@ def read(text: str, builder: Builder, url: str | None = None) -> None:
         # The extensive search takes any date in the text for the page's own.
         date_extraction_params={"extensive_search": False, "original_date": True},
     )
+    is_short_table = tree.find(".//table") is not None and len(tree.xpath("normalize-space(//body)")) < _SHORT
+    spare = copy.deepcopy(tree) if is_short_table else None
+    page: Any = extracted(tree)
+    if spare is not None and page is not None and page.body.find(".//table") is None:
+        # On a page with little text, trafilatura runs all the cells together unless it is asked for precision.
+        precise: Any = extracted(spare, favor_precision=True)
+        page = precise if precise is not None and precise.body.find(".//table") is not None else page
     if page is not None:
         builder.title = page.title or ""
         builder.published = date.fromisoformat(page.date) if page.date else None
@@ -80,6 +95,15 @@ def _text(node: Any) -> str:
     return str(node.text or "") + "".join(map(part, node))
 
 
+def _header_rows(rows: list[Any]) -> HeaderRows:
+    """Counting the caption, which trafilatura makes a row of."""
+    for n, row in enumerate(rows):
+        if any(_text(cell).strip() for cell in row[1:]):
+            heads = [cell.get("role") == "head" for cell in row if _text(cell).strip()]
+            return n + 1 if heads[-1] and all(heads[1:]) else 0 if heads[0] else "unmarked"
+    return 0
+
+
 def _walk(parent: Any, builder: Builder) -> None:
     for node in parent:
         links = [(_text(ref), ref.get("target", "")) for ref in node.iter("ref")]
@@ -88,8 +112,7 @@ def _walk(parent: Any, builder: Builder) -> None:
             builder.heading(int(level) if level.isdigit() else 2, _text(node))
         elif node.tag == "table":
             rows = list(node.iter("row"))
-            has_header = bool(rows) and len(rows[0]) > 1 and all(cell.get("role") == "head" for cell in rows[0])
-            builder.table([([_text(cell) for cell in row], None) for row in rows], has_header=has_header)
+            builder.table([([_text(cell) for cell in row], None) for row in rows], header_rows=_header_rows(rows))
         elif node.tag == "code":
             builder.add("code", _text(node))
         elif node.tag in ("list", "div") and not (node.text or "").strip():

@@ -9,7 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from nightdesk.documents.formats import BY_SUFFIX, VERSION, extract
 from nightdesk.domain.base import digest
@@ -24,14 +26,21 @@ _LARGEST_FILE = 500_000_000
 _WORTH_PROCESSES = 1_500_000  # bytes; below this, starting them takes longer than the parsing
 _BATCH = 25
 _SKIPPED_FOLDERS = {"node_modules", "__pycache__", "site-packages"}
-_OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".epub", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".csv"}
-_UNSUPPORTED = "only Markdown, text, reStructuredText, HTML, PDF and DOCX files are read"
+_OTHER_DOCUMENTS = {".doc", ".odt", ".rtf", ".pages", ".ppt", ".odp", ".numbers", ".mobi"}
+_UNSUPPORTED = "only Markdown, text, reStructuredText, HTML, PDF, DOCX, PPTX, EPUB, CSV and spreadsheet files are read"
 
 
 @dataclass(frozen=True)
 class Intake:
     sources: list[Source]
     unreadable: list[str]  # "path: cause"
+
+
+class Reader(NamedTuple):
+    """Functions that other processes can import. Both may raise `Unreadable`."""
+
+    version: Callable[[Path], str]  # all that a snapshot depends on, besides the file's bytes
+    read: Callable[[bytes, Path], Snapshot]
 
 
 def _walk(folder: Path, skip: Path) -> Iterator[Path]:
@@ -62,31 +71,40 @@ def find_files(paths: Sequence[Path], home: Path, flag: str = "--docs") -> list[
     return list(dict.fromkeys(found))
 
 
-def _load(path: Path) -> tuple[bytes, str]:
-    """The file's bytes and their fingerprint."""
+def _version(path: Path) -> str:
     if path.suffix.lower() not in BY_SUFFIX:
         raise Unreadable(_UNSUPPORTED)
+    return f"{BY_SUFFIX[path.suffix.lower()]}/{VERSION}"
+
+
+def _read(data: bytes, path: Path) -> Snapshot:
+    return extract(data, BY_SUFFIX[path.suffix.lower()])
+
+
+def _load(reader: Reader, path: Path) -> tuple[bytes, str]:
+    """The file's bytes and their fingerprint."""
+    version = reader.version(path)
     try:
         if not path.is_file() or path.stat().st_size > _LARGEST_FILE:
             raise Unreadable("it is not a regular file of at most 500 MB")
         data = path.read_bytes()
     except OSError as error:
         raise Unreadable(error.strerror) from None
-    return data, f"{BY_SUFFIX[path.suffix.lower()]}/{VERSION}/{hashlib.sha256(data).hexdigest()}"
+    return data, f"{version}/{hashlib.sha256(data).hexdigest()}"
 
 
-def _parse(path: Path) -> tuple[Snapshot, str] | str:
+def _parse(reader: Reader, path: Path) -> tuple[Snapshot, str] | str:
     """The snapshot and the fingerprint of what was really parsed, or why there is none."""
     try:
-        data, fingerprint = _load(path)
-        snapshot = extract(data, BY_SUFFIX[path.suffix.lower()])
+        data, fingerprint = _load(reader, path)
+        snapshot = reader.read(data, path)
     except Unreadable as error:
         return str(error)
     _ = snapshot.id  # hashed here, in parallel
     return snapshot, fingerprint
 
 
-def _source(path: Path, snapshot: About) -> Source:
+def source_of(path: Path, snapshot: About) -> Source:
     return Source(
         id=digest(path.as_uri(), snapshot.id),
         snapshot=snapshot.id,
@@ -100,23 +118,27 @@ def _source(path: Path, snapshot: About) -> Source:
     )
 
 
-def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, int], None]) -> Intake:
+def snapshot_files(
+    files: Sequence[Path], reader: Reader, store: Snapshots, progress: Callable[[int, int], None]
+) -> tuple[dict[Path, About], dict[Path, str], dict[Path, str]]:
+    """The files that were read, those that could not be opened, and those that the reader turned down, with causes."""
     fingerprints: dict[Path, str] = {}
-    causes: dict[Path, str] = {}
+    unopened: dict[Path, str] = {}
+    refused: dict[Path, str] = {}
     for path in files:
         try:
-            fingerprints[path] = _load(path)[1]
+            fingerprints[path] = _load(reader, path)[1]
         except Unreadable as error:
-            causes[path] = str(error)
+            unopened[path] = str(error)
     known = store.of_files(fingerprints.values())
     read = {path: known[mark] for path, mark in fingerprints.items() if mark in known}
     changed = [path for path in fingerprints if path not in read]
     with ExitStack() as stack:
-        results: Iterator[tuple[Snapshot, str] | str] = map(_parse, changed)
+        results: Iterator[tuple[Snapshot, str] | str] = map(partial(_parse, reader), changed)
         if len(changed) > 3 and sum(path.stat().st_size for path in changed) > _WORTH_PROCESSES:
             pool = ProcessPoolExecutor(min(8, os.cpu_count() or 1), multiprocessing.get_context("spawn"))
             stack.callback(pool.shutdown, cancel_futures=True)
-            results = pool.map(_parse, changed, chunksize=4)
+            results = pool.map(partial(_parse, reader), changed, chunksize=4)
         pending = zip(changed, results, strict=True)
         for done in range(0, len(changed), _BATCH):
             progress(done, len(changed))
@@ -124,15 +146,20 @@ def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, in
             parsed = {path: result for path, result in batch.items() if not isinstance(result, str)}
             store.add(parsed.values())
             read |= {path: about(snapshot) for path, (snapshot, _) in parsed.items()}
-            causes |= {path: result for path, result in batch.items() if isinstance(result, str)}
+            refused |= {path: result for path, result in batch.items() if isinstance(result, str)}
     if changed:
         progress(len(changed), len(changed))
-    unreadable = [clean(f"{path}: {cause}") for path, cause in sorted(causes.items())]
+    return read, unopened, refused
+
+
+def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, int], None]) -> Intake:
+    read, unopened, refused = snapshot_files(files, Reader(_version, _read), store, progress)
+    unreadable = [clean(f"{path}: {cause}") for path, cause in sorted((unopened | refused).items())]
     if not read:
         raise InputError(f"No document could be read. {unreadable[0]}.")
     # Copies of one file are one source.
     first_copies = {read[path].id: path for path in reversed(files) if path in read}
-    return Intake([_source(path, read[path]) for path in sorted(first_copies.values())], unreadable)
+    return Intake([source_of(path, read[path]) for path in sorted(first_copies.values())], unreadable)
 
 
 def documents_for(

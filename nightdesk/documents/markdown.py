@@ -6,6 +6,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from nightdesk.documents import xhtml
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.html import visible_text
 from nightdesk.documents.lines import unwrap
@@ -52,6 +53,8 @@ def _walk(parent: SyntaxTreeNode, builder: Builder) -> None:
             builder.add("item" if parent.type == "list_item" else "paragraph", unwrap(_text(node)), line=_line(node))
         elif node.type in ("fence", "code_block"):
             builder.add("code", node.content, line=_line(node))
+        elif node.type == "html_block" and "<table" in node.content.lower():
+            xhtml.read(node.content, builder, _line(node))
         elif node.type == "html_block":
             builder.add("paragraph", visible_text(node.content), line=_line(node))
         elif node.type == "table":

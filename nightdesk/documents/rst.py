@@ -9,13 +9,14 @@ from docutils.parsers.rst.languages import en
 
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.lines import unwrap
+from nightdesk.documents.spans import spread
 
 _HEADER_FIELD = re.compile(r"([A-Za-z][\w-]*):(?!:)[ \t]*(.*(?:\n[ \t]+\S.*)*)\n")
 _ROLE = re.compile(r"(?<![\w`]):([\w.+-]+(?::[\w.+-]+)*):`([^`]+)`")
 _DIRECTIVE = re.compile(r"^(\s*\.\. )([\w:-]+)::", re.MULTILINE)
 _LINK = re.compile(r"`([^`<]*?)\s*<[^>]*>`__?")
 _CODE = {"code", "code-block", "sourcecode", "productionlist", "doctest", "testcode", "math"}
-_LEFT_OUT = {"toctree", "highlight", "include", "raw", "index", "literalinclude", "contents", "csv-table"}
+_LEFT_OUT = {"toctree", "highlight", "include", "raw", "index", "literalinclude", "contents"}
 _UNREAD = (nodes.Invisible, nodes.system_message, nodes.footnote_reference, nodes.citation_reference, nodes.image)
 
 
@@ -85,6 +86,13 @@ def _prose(node: nodes.Node) -> str:
     return unwrap(re.sub(r"\s+(?=[.,;:)]+(?:\s|$))", "", _text(node)).replace(" ()", ""))
 
 
+def _grid(table: nodes.tgroup) -> list[list[str]]:
+    rows = [row for part in table.children if isinstance(part, nodes.thead | nodes.tbody) for row in part.children]
+    cells = [[c for c in row.children if isinstance(c, nodes.entry)] for row in rows]
+    spans = [[(_prose(c), 1 + c.get("morerows", 0), 1 + c.get("morecols", 0)) for c in row] for row in cells]
+    return [[text or "" for text in row] for row in spread(spans)]
+
+
 def _walk(parent: nodes.Element, builder: Builder, depth: int) -> None:
     for node in parent.children:
         if isinstance(node, _UNREAD) or not isinstance(node, nodes.Element):
@@ -98,8 +106,8 @@ def _walk(parent: nodes.Element, builder: Builder, depth: int) -> None:
         elif isinstance(node, nodes.field):
             builder.add("field", ": ".join(map(_prose, node.children)), line=node.line)
         elif isinstance(node, nodes.tgroup):
-            rows = [(list(map(_prose, row.children)), parent.line) for row in node.findall(nodes.row)]
-            builder.table(rows, has_header=any(node.findall(nodes.thead)))
+            rows = [(cells, parent.line) for cells in _grid(node)]
+            builder.table(rows, header_rows=sum(map(len, node.findall(nodes.thead))) or "unmarked")
         elif isinstance(node, nodes.TextElement):
             builder.add("item" if isinstance(parent, nodes.list_item) else "paragraph", _prose(node), line=node.line)
         else:

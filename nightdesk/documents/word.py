@@ -6,13 +6,12 @@ import zipfile
 
 import docx
 from docx.document import Document
-from docx.table import Table
+from docx.table import Table, _Cell
 from docx.text.paragraph import Paragraph
 
 from nightdesk.documents.builder import Builder
 from nightdesk.errors import Unreadable
-
-_MOST_UNPACKED = 1_000_000_000
+from nightdesk.tables.archives import MOST_UNPACKED, TOO_LARGE, unzipped
 
 
 def _text(paragraph: Paragraph) -> str:
@@ -21,23 +20,29 @@ def _text(paragraph: Paragraph) -> str:
     return "".join(run.text for run in runs)
 
 
-def opened(data: bytes, most: int, if_larger: str) -> Document:
+def _cell_text(cell: _Cell) -> str:
+    """With the text of any table inside it."""
+    return " ".join(
+        _text(Paragraph(paragraph, cell)) for paragraph in cell._tc.xpath(".//w:p[not(ancestor::w:txbxContent)]")
+    )
+
+
+def opened(data: bytes, most: int = MOST_UNPACKED, if_larger: str = TOO_LARGE) -> Document:
     """`most` is the size in bytes that it may unpack to."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > most:
-                raise Unreadable(if_larger)
+        unzipped(data, most, if_larger).close()
         return docx.Document(io.BytesIO(data))
     except (zipfile.BadZipFile, KeyError, ValueError):
         raise Unreadable("it is damaged, encrypted, or not a DOCX file") from None
 
 
 def read(data: bytes, builder: Builder) -> None:
-    document = opened(data, _MOST_UNPACKED, "it unpacks to more than 1 GB")
+    document = opened(data)
     for part in document.iter_inner_content():
         if isinstance(part, Table):
-            rows = [[" ".join(map(_text, cell.paragraphs)) for cell in row.cells] for row in part.rows]
-            builder.table([(cells, None) for cells in rows])
+            rows = [[""] * row.grid_cols_before + list(map(_cell_text, row.cells)) for row in part.rows]
+            marked = len(part._tbl.xpath("w:tr[w:trPr/w:tblHeader[not(@w:val = '0' or @w:val = 'false')]]"))
+            builder.table([(cells, None) for cells in rows], header_rows=marked if 0 < marked < len(rows) else "usual")
             continue
         style = (part.style.name or "") if part.style else ""
         if heading := re.fullmatch(r"Heading (\d)|Title", style):
