@@ -94,6 +94,7 @@ def test_a_slides_tables_and_charts_are_rows_under_their_header():
     ("text", "encoding"),
     [
         (PRICES, "utf-8"),
+        (f"```csv\n{PRICES}```\n", "utf-8"),
         (PRICES.replace(",", ";").replace("\n", "\r\n"), "cp1252"),
         (PRICES.replace(",", "\t"), "utf-16"),
         ("Prices,,\n,,\n" + PRICES.replace("\nBeta", "\n\nBeta"), "utf-8-sig"),

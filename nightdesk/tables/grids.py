@@ -85,6 +85,11 @@ def reading(path: Path) -> Iterator[None]:
         ) from None
 
 
+def unfenced(text: str) -> str:
+    """Without the fence that comes along when a table or a list is copied out of a chat."""
+    return re.sub(r"(?m)^```\w*[ \t]*$", "", text)
+
+
 def _lines(text: str, delimiter: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(_DECLARED.sub("\n", text)), delimiter=delimiter, skipinitialspace=True)
     number = 1
@@ -111,6 +116,7 @@ def _likeliest_delimiter(text: str) -> str:
 
 
 def delimited(text: str, delimiter: str | None = None) -> Grid:
+    text = unfenced(text)
     delimiter = delimiter or _likeliest_delimiter(text)
     lines = list(_lines(text, delimiter))
     if text.count('"') % 2 and (spilt := [line for line in lines if any("\n" in cell for cell in line.cells)]):
@@ -169,6 +175,7 @@ def sheets(data: bytes) -> list[Grid]:
 
 def json_values(text: str) -> list[tuple[int, Any]]:
     """Each with its line: of JSON Lines, of one value, or of values that are spread over several lines each."""
+    text = unfenced(text)
     at, line, counted, decoder, values = 0, 1, 0, json.JSONDecoder(strict=False), []
     while start := re.compile(r"\S").search(text, at):
         line, counted = line + text.count("\n", counted, start.start()), start.start()

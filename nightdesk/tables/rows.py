@@ -19,6 +19,7 @@ from nightdesk.tables.grids import (
     json_values,
     reading,
     sheets,
+    unfenced,
 )
 
 MOST_ROWS = 5000
@@ -36,11 +37,6 @@ def column_name(text: object) -> str:
     return re.sub(r"[\s_-]+", "_", clean(str(text)).lower()).strip("_")
 
 
-def _read(path: Path) -> str:
-    """Without the fence that comes along when a list is copied out of a chat."""
-    return re.sub(r"(?m)^```\w*[ \t]*$", "", read_text(path))
-
-
 def _row(path: Path, place: str, value: object, key: str) -> Row:
     if isinstance(value, str):
         return Row(place, {key: value})
@@ -50,9 +46,10 @@ def _row(path: Path, place: str, value: object, key: str) -> Row:
 
 
 def _from_text(path: Path, key: str) -> Iterator[Row]:
-    lines = [(n, clean(line)) for n, line in enumerate(_read(path).split("\n"), 1)]
+    text = unfenced(read_text(path))
+    lines = [(n, clean(line)) for n, line in enumerate(text.split("\n"), 1)]
     lines = [(n, line) for n, line in lines if line and not re.match(r"#+(\s|$)", line)]
-    if lines and "\t" in (text := _read(path)) and key in map(column_name, text.strip().split("\n")[0].split("\t")):
+    if lines and "\t" in text and key in map(column_name, text.strip().split("\n")[0].split("\t")):
         yield from _from_csv(path, key)  # a spreadsheet's "Unicode text"
         return
     for n, line in lines[bool(lines) and column_name(lines[0][1]) in (key, f"{key}s") :]:
@@ -87,7 +84,7 @@ def _from_grid(path: Path, table: Grid, key: str) -> Iterator[Row]:
 
 
 def _from_csv(path: Path, key: str) -> Iterator[Row]:
-    text = _read(path)
+    text = read_text(path)
 
     def grid(delimiter: str) -> Grid:
         found = delimited(text, delimiter)
@@ -131,7 +128,7 @@ def _from_list(path: Path, content: object, key: str) -> Iterator[Row]:
 
 
 def _from_json(path: Path, key: str) -> Iterator[Row]:
-    values = json_values(_read(path))
+    values = json_values(read_text(path))
     if len(values) == 1 and not isinstance(values[0][1], str):
         yield from _from_list(path, values[0][1], key)
     else:
