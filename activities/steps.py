@@ -9,7 +9,21 @@ from activities import service
 from activities.attempt import Attempts
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.messages import Attention, Finished, Move, Position
-from nightdesk.research import attacking, criticising, planning, reading, rechecking, searching, verifying, writing
+from nightdesk.research import (
+    applying,
+    attacking,
+    computing,
+    criticising,
+    measuring,
+    planning,
+    reading,
+    rechecking,
+    searching,
+    tallying,
+    verifying,
+    walking,
+    writing,
+)
 from nightdesk.research.desk import Desk, Job
 
 
@@ -52,6 +66,11 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
         verifying.gather,
         rechecking.revisit,
         criticising.critique,
+        walking.walk,
+        tallying.tally,
+        measuring.measure,
+        computing.compute,
+        applying.apply,
         writing.analyse,
         writing.write,
         writing.revise,

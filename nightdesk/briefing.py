@@ -1,12 +1,12 @@
 """Turn a request and the settings into a brief. Whatever can be wrong with either is found here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
-from typing import cast, get_args
+from typing import Any, cast, get_args
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
@@ -14,17 +14,19 @@ from pydantic import ValidationError
 from nightdesk import recipes
 from nightdesk.budgeting import Caps, budget, seconds, shared_limits
 from nightdesk.casting import DESK_ROLES, cast_all
-from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Notifying, Subject
+from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Inputs, Notifying, Subject
 from nightdesk.domain.critiques import ENSEMBLE
-from nightdesk.domain.plan import CHECKER, DOCUMENTS
-from nightdesk.domain.recipe import Critic, Depth, Recipe, View
+from nightdesk.domain.plan import CHECKER, DOCUMENTS, SEARCHER, SERVICES
+from nightdesk.domain.platforms import SCHOLARLY
+from nightdesk.domain.recipe import Critic, Depth, Recipe, Role, View
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_yaml, real_path
 from nightdesk.models.providers import HOSTED
 from nightdesk.settings import Settings
-from nightdesk.sources.registry import CONNECTORS
+from nightdesk.sources import choice
+from nightdesk.sources.families import MCP, PROVIDER
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
 _USUAL_LENGTHS: dict[Depth, str] = {"quick": "short", "standard": "medium", "deep": "long"}
@@ -52,6 +54,9 @@ class Request:
     approve_timeout: str | None = None
     on_timeout: str = "reject"
     notify: str = "all"
+    codebase: Path | None = None
+    inputs: Mapping[str, object] = field(default_factory=dict)
+    compute: bool = True
     adversary: bool = True
     gate: bool = True
     strict: bool = False
@@ -72,28 +77,36 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     if request.depth.lower() not in get_args(Depth):
         raise InputError(f"--depth {request.depth}: choose quick, standard or deep.")
     depth = cast(Depth, request.depth.lower())
-    recipe, known = recipes.load_recipe(request.recipe), recipes.load_roles()
-    if recipe.view != view:
-        raise InputError(
-            f"--recipe {request.recipe} is not for research. See `nightdesk check` and `nightdesk critique`."
-        )
+    recipe, known, inputs = _recipe(request, view), recipes.load_roles(), _inputs(request)
     focus = tuple(dict.fromkeys(name.strip().lower() for name in request.focus if name.strip()))
     for origin, names in (("--focus", focus), (f"Recipe {recipe.name}", recipe.roles)):
-        if unknown := [name for name in names if name not in known.keys() - {DOCUMENTS}]:
-            choices = ", ".join(name for name in known if name != DOCUMENTS)
+        if unknown := [name for name in names if name not in known.keys() - {DOCUMENTS, SERVICES}]:
+            choices = ", ".join(name for name in known if name not in (DOCUMENTS, SERVICES))
             raise InputError(f"{origin}: there is no role {unknown[0]!r}. Choose from {choices}.")
     registration = _registration(request.register) if request.register else None
     critics = _critics(request, recipe, depth)
-    roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS)}
+    roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS, SERVICES)}
     casting = _casting(settings, view, roles, critics, request.critic_model)
+    is_open = request.web or (view == "general" and not request.docs)
+    if recipe.has("walk") and not is_open:
+        raise InputError("Finding papers searches the web. Add --web to use it beside --docs.")
+    reach: dict[str, Any] = _reach(settings, recipe, roles.values(), casting) if is_open else {}
+    casting = {
+        name: entry for name, entry in casting.items() if name != SEARCHER or PROVIDER in reach.get("connectors", ())
+    }
+    roles = {name: role for name, role in roles.items() if name != SERVICES or reach.get("services")}
+    filters = _filters(request, registration.excluded_domains if registration else [])
+    if recipe.has("tally") and not filters.since:
+        filters = filters.model_copy(update={"since": datetime.now(UTC).date() - timedelta(inputs.window_days)})
     caps = Caps(request.max_cost, request.max_tokens, request.max_time, request.task_time)
     return Brief(
         question=question,
         depth=depth,
         words=_words(request.length or _USUAL_LENGTHS[depth]),
         focus=focus,
-        connectors=connectors(settings) if request.web or (view == "general" and not request.docs) else {},
-        filters=_filters(request, registration.excluded_domains if registration else []),
+        inputs=inputs,
+        **reach,
+        filters=filters,
         allow_private_hosts=settings.allow_private_hosts,
         user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
         budget=budget(caps, settings, depth, casting),
@@ -120,13 +133,15 @@ def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
     """A hosted model's name means that model, even where the settings point at a server."""
     is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
     changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
-    return _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
+    casting = _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
+    searches_there = SEARCHER in casting and casting[SEARCHER].models[0].url == brief.connectors.get(PROVIDER)
+    return {name: entry for name, entry in casting.items() if name != SEARCHER or searches_there}
 
 
 def _casting(
     settings: Settings, view: View, roles: Iterable[str], critics: Iterable[str], critic_model: str | None
 ) -> dict[str, Casting]:
-    needed = {"general": [*roles, *DESK_ROLES, CHECKER], "annotated": [CHECKER], "critique": []}[view]
+    needed = {"general": [*roles, *DESK_ROLES, CHECKER, SEARCHER], "annotated": [CHECKER]}.get(view, [])
     everyone = cast_all(settings, recipes.load_roles(), critic_model)
     return {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
 
@@ -185,16 +200,48 @@ def local_model(name: str) -> str:
     return str(folder) if folder.is_dir() else name
 
 
-def connectors(settings: Settings) -> dict[str, str]:
-    """With a SearXNG of their own, users don't expect their queries to go elsewhere too."""
-    names = settings.sources or (("searxng",) if "searxng" in settings.urls else ("ddgs", "wikipedia"))
-    for origin, given in (("NIGHTDESK_SOURCES", names), ("urls", settings.urls)):
-        if unknown := [name for name in given if name not in CONNECTORS]:
-            raise InputError(f"{origin}: there is no connector {unknown[0]!r}. Choose from {', '.join(CONNECTORS)}.")
-    urls = {name: settings.urls.get(name) or CONNECTORS[name].url or "" for name in names}
-    if missing := [name for name, url in urls.items() if not url]:
-        raise InputError(f"The {missing[0]} connector needs its address: set {missing[0].upper()}_URL.")
-    return urls
+def _recipe(request: Request, view: View) -> Recipe:
+    """Without the steps that this request has no use for."""
+    recipe = recipes.load_recipe(request.recipe)
+    if recipe.view != view:
+        raise InputError(
+            f"--recipe {request.recipe} is not for research. See `nightdesk check`, `critique` and `trends`."
+        )
+    if request.codebase and not recipe.has("apply"):
+        raise InputError(f"--codebase needs a step of kind apply, which the recipe {recipe.name} does not have.")
+    recipe = recipe if request.codebase else recipe.without("apply")
+    return recipe if request.compute or "method" in request.inputs else recipe.without("compute")
+
+
+def _inputs(request: Request) -> Inputs:
+    try:
+        return Inputs.model_validate(request.inputs)
+    except ValidationError as error:
+        name, cause = describe(error)
+        raise InputError(f"--{name.replace('_', '-')}: {cause}.") from None
+
+
+def _reach(settings: Settings, recipe: Recipe, roles: Iterable[Role], casting: dict[str, Casting]) -> dict[str, object]:
+    """The fields of the brief that say what can be searched."""
+    searcher = (
+        next((m for m in casting[SEARCHER].models[:1] if m.provider in HOSTED), None) if SEARCHER in casting else None
+    )
+    urls = choice.configured(settings, roles, searcher, recipe.connectors)
+    private = {f"{MCP}:{name}" for name, server in settings.mcp.items() if not server.public}
+    public = {name: url for name, url in urls.items() if name not in private}
+    for name in urls if settings.embedded else ():
+        choice.keys(name, settings)  # an MCP server may name a variable that is not set
+    if recipe.has("walk") and not public.keys() & set(SCHOLARLY):
+        raise InputError(f"Finding papers needs one of {', '.join(SCHOLARLY)}, which NIGHTDESK_SOURCES leaves out.")
+    if recipe.view == "trends":
+        return {"connectors": public}
+    services = {name: url for name, url in urls.items() if name in private and recipe.view == "general"}
+    if not choice.searching(public) and not services:
+        raise InputError(
+            f"NIGHTDESK_SOURCES: {', '.join(settings.sources)} cannot search here. See `nightdesk doctor`."
+        )
+    public = public if choice.searching(public) else {}
+    return {"connectors": public, "services": services, "open_web": bool(choice.of_the_web(public))}
 
 
 def _words(length: str) -> int:

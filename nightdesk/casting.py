@@ -5,13 +5,19 @@ from typing import cast, get_args
 
 from nightdesk.domain.brief import Casting, Model, Provider
 from nightdesk.domain.critiques import ENSEMBLE
-from nightdesk.domain.plan import ADVERSARY, CHECKER, SEARCHER
+from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER, SEARCHER
 from nightdesk.domain.recipe import Critic, Role, Tier
 from nightdesk.errors import InputError
 from nightdesk.models.providers import HOSTED, known_window
 from nightdesk.settings import RoleSettings, Settings, base_url
 
-DESK_ROLES: dict[str, Tier] = {"planner": "standard", "analyst": "strong", "writer": "strong", ADVERSARY: "fast"}
+DESK_ROLES: dict[str, Tier] = {
+    "planner": "standard",
+    "analyst": "strong",
+    "writer": "strong",
+    ADVERSARY: "fast",
+    CALCULATOR: "standard",
+}
 
 
 def _model(text: str, tier: Tier, settings: Settings) -> Model:
@@ -102,7 +108,7 @@ def _critics(
 
 def cast_all(settings: Settings, roles: dict[str, Role], critic_model: str | None) -> dict[str, Casting]:
     """Every role that has a model, so that a wrong setting is found whichever command is run."""
-    tiers: dict[str, Tier] = DESK_ROLES | {SEARCHER: "fast"} | {name: role.tier for name, role in roles.items()}
+    tiers: dict[str, Tier] = {**DESK_ROLES, SEARCHER: "fast", **{name: role.tier for name, role in roles.items()}}
     known = [*tiers, CHECKER, *get_args(Critic)]
     if unknown := [name for name in settings.roles if name not in known]:
         raise InputError(f"roles: there is no role {unknown[0]!r}. Choose from {', '.join(known)}.")

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nightdesk.domain.brief import Brief
+from nightdesk.domain.brief import Brief, Inputs
 from nightdesk.domain.changes import Change
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.run import IN_LINE, UNFINISHED
@@ -81,6 +81,18 @@ class Client(Site):
         request = replace(request, question=question, recipe="critique")
         brief = self.brief(request, "critique").model_copy(update={"registration": registration})
         return self._start(request, brief, rows)
+
+    def trends(self, subjects: Sequence[str], request: "Request") -> str:
+        """Start measuring names, and fitting the user's own files. The request's question and recipe are not used."""
+        from nightdesk.subjects import from_files, is_file, to_measure
+
+        names = [Path(subject).name if is_file(subject) else subject for subject in subjects]
+        request = replace(request, question=", ".join(names), recipe="trends", web=not all(map(is_file, subjects)))
+        brief = self.brief(request, "trends")
+        inputs = Inputs(subjects=tuple(dict.fromkeys(to_measure(subjects, brief.connectors))))
+        used = {name: brief.connectors[name] for name, _ in inputs.subjects}
+        brief = brief.model_copy(update={"inputs": inputs, "connectors": used, "services": {}})
+        return self._start(request, brief, list(from_files(subjects, self.ledger.snapshots)))
 
     def verify(self, path: Path, request: "Request") -> Iterator[dict[str, Any]]:
         """A result for each claim and document pair of a JSON Lines file. Starts nothing in the background."""
@@ -201,16 +213,17 @@ class Client(Site):
 
     def export(self, run_id: str, form: str) -> str | None:
         """None when asked for the report of a run that has none."""
-        if form.lower() not in ("markdown", "json"):
-            raise InputError(f"--format {form}: choose markdown, json or bundle.")
+        if form.lower() not in ("markdown", "json", "bibtex"):
+            raise InputError(f"--format {form}: choose markdown, json, bibtex or bundle.")
         record = self._reconciled(run_id)
-        if form.lower() == "markdown":
-            return export.as_markdown(record)
+        if form.lower() != "json":
+            return (export.as_markdown if form.lower() == "markdown" else export.as_bibtex)(record)
         return json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
 
     def bundle(self, run_id: str) -> tuple[bytes, str]:
         """The zip, and the fingerprint that `audit` will show for it."""
-        return pack(export.as_json(self._reconciled(run_id)))
+        record = self._reconciled(run_id)
+        return pack(export.as_json(record), export.artifacts_of(record))
 
 
 def outline(brief: Brief) -> Preview:

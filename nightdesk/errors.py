@@ -17,6 +17,10 @@ class Unreadable(NightdeskError):
     """A file or page holds no text that can be used."""
 
 
+class Miscalculation(NightdeskError):
+    """A calculation that we were handed cannot be run, or would show nothing."""
+
+
 class CallError(NightdeskError):
     """One attempt at an outside call went wrong. The gateway decides what follows."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
-from nightdesk.domain.plan import ADVERSARY, MOST_SEARCHES, PAGES_PER_ROUND, Assignment
+from nightdesk.domain.plan import ADVERSARY, CALCULATOR, MOST_SEARCHES, PAGES_PER_ROUND, SEARCHER, Assignment
 from nightdesk.models.providers import priced
 
 _DRAWS = {"quick": 1, "standard": 2, "deep": 2}  # calls in a round
@@ -48,12 +48,18 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
     steps += [(task.role, *size) for task in rounds for size in ((1, 1200, 300), (_DRAWS[brief.depth], 4000, 1200))]
     steps += [("writer", 2 + max(2, brief.words // _WORDS_PER_SECTION), 3000, 600)]
     steps += [(critic, 1 if critic == "judge" else 2, 3000, 500) for critic in brief.critics]
-    spends = [(n, priced(brief.cast[role].models[0], into, out)) for role, n, into, out in steps if role in brief.cast]
+    steps += [(CALCULATOR, recipe.has("compute"), 2500, 400), ("analyst", recipe.has("apply"), 9000, 1200)]
+    steps += [(SEARCHER, 2 * on_web, 12_000, 300)]
+    spends = [
+        (n, priced(brief.cast[role].models[0], into, out, role == SEARCHER))
+        for role, n, into, out in steps
+        if role in brief.cast
+    ]
     costs = [spend.cost_usd and n * spend.cost_usd for n, spend in spends]
     return Estimate(
         model_calls=sum(n for n, _ in spends),
         tokens=round(sum(n * spend.tokens for n, spend in spends), -3),
         cost_usd=None if None in costs else round(sum(filter(None, costs)), 2),
-        searches=(on_web * MOST_SEARCHES + attacks * 2 * recipe.attacks) * len(brief.connectors),
+        searches=(on_web * MOST_SEARCHES + attacks * 2 * recipe.attacks) * min(2, len(brief.connectors)),
         pages=on_web * PAGES_PER_ROUND[brief.depth],
     )

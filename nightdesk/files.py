@@ -17,7 +17,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def decode(data: bytes) -> str:
-    if b"\x00" not in data and not data.isascii():  # a guess can go wrong on what is plainly UTF-8
+    if b"\x00" not in data:  # a guess can go wrong on what is plainly UTF-8
         with suppress(UnicodeDecodeError):
             return tidy(data.decode())
     matches = charset_normalizer.from_bytes(data)

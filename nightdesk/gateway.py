@@ -188,7 +188,9 @@ class Gateway:
 
         if isinstance(error, Refused):
             again("waited", 0)
-            if not (self._calls.answered("model") or self._calls.answered(call.kind)):  # bad from the start, with nothing paid for yet
+            if not (
+                self._calls.answered("model") or self._calls.answered(call.kind)
+            ):  # bad from the start, with nothing paid for yet
                 self._record.end("failed", message)
                 raise Ended(message)
             self._record.pause(f"{message}. Fix that, then: nightdesk resume {self._record.id}")

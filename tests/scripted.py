@@ -17,6 +17,9 @@ STEP_SIGNS = {
     "labels": "You translate the fixed labels",
     "revise": "failed their checks",
     "attack": "You are the adversary",
+    "calculate": "You check arithmetic",
+    "apply": "You map research findings",
+    "provider": "Search the web once",
     "opinion": "You give a second opinion",
     "critique": "You review a report",
     "bias": "You audit a report",
@@ -102,6 +105,12 @@ class Honest:
         return {
             "attacks": [{"number": n, "queries": [f"{text[:90]} denied", f"{text[:90]} wrong"]} for n, text in targets]
         }
+
+    def calculate(self, prompt):
+        return {"calculations": []}
+
+    def apply(self, prompt):
+        return {"applications": []}
 
     def critique(self, prompt):
         return {"objections": []}

@@ -13,6 +13,7 @@ from nightdesk.gateway import Gateway
 from nightdesk.sources.connector import Search, Service
 from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.registry import CONNECTORS
+from nightdesk.sources.services import Keys
 from nightdesk.sources.transport import Guard, Http, is_public
 from nightdesk.sources.walls import wall
 from nightdesk.sources.web import Web, canonical
@@ -31,7 +32,7 @@ def fetcher(tmp_path, brief_with):
     def make(guard=None, env=None, **request):
         settings = {"NIGHTDESK_ALLOW_PRIVATE_HOSTS": str(guard is None), "NIGHTDESK_TIMEOUTS__RETRY": "0.001"}
         record = ledger.create(brief_with(settings | (env or {}), **request))
-        web = Web(record, Gateway(record), Pacing(), guard or Guard())
+        web = Web(record, Gateway(record), Pacing(), guard or Guard(), Keys())
 
         def fetch(url):
             while True:

@@ -1,10 +1,11 @@
 """A run: one loop over its recipe.
 
-    plan → [approve] → specialists, in parallel → gates ⟲ → analyse → write → check → gates ⟲ → [approve] → publish
-                           └ the adversary, after each round              └ revision, escalation, critics, judge
+    plan → [approve] → specialists, in parallel → gates ⟲ → compute → analyse → write → check ⟲ → [approve] → publish
+                           └ the adversary, after each round                  └ revision, escalation, critics, judge
 
 `advance` applies the recipe's gates to the ledger and names the tasks that are ready. This workflow runs
 them and reports back, until there are none. Beside that loop, `Approvals` attends to the run's people.
+Other recipes add a step (`walk` for papers, `tally` for funding, `apply` for a codebase), or only `measure`.
 """
 
 import asyncio

@@ -17,8 +17,10 @@ with workflow.unsafe.imports_passed_through():
 KINDS = {
     **dict.fromkeys(("advance", "attend", "decide", "refuse", "publish"), "ledger"),
     "search": "search",
-    **dict.fromkeys(("fetch", "probe", "gather", "revisit"), "fetch"),
-    **dict.fromkeys(("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique"), "model"),
+    **dict.fromkeys(("fetch", "probe", "gather", "revisit", "walk", "tally", "measure"), "fetch"),
+    **dict.fromkeys(
+        ("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique", "compute", "apply"), "model"
+    ),
     **dict.fromkeys(("rank", "ground", "confront", "weigh", "check", "compare"), "inference"),
 }
 # This paces only the retries after a crash. A step that fails or must wait names its own delay.

@@ -21,6 +21,7 @@ _EXCERPTS_PER_PASSAGE = 2
 _NEAR_BEST_IN_PASSAGE = 1.5
 _NEAR_BEST_IN_REPORT = 3.5
 _WORDS_PER_QUOTE = 75
+_MOST_ASKS = 8
 _WORTH_QUOTING = -1.0
 _AGAINST = ("criticism problems", "limitations however", "not true disputed", "failed worse", "risks", "myth")
 _FOR = ("evidence", "results measured", "confirmed", "successful better", "benefits", "data")
@@ -67,7 +68,9 @@ class Extractive:
     def plan(self, key: str, feedback: Feedback | None) -> Plan:
         brief = self._brief
         added = [follow_up(brief.question, note) for note in (feedback.notes if feedback else ())]
-        aspects = tuple(dict.fromkeys([*split(brief.question, brief.recipe.specialists), *added]))
+        aspects = tuple(
+            dict.fromkeys([*(brief.asks[:_MOST_ASKS] or split(brief.question, brief.recipe.specialists)), *added])
+        )
         assignments = []
         if brief.documents and brief.focus:
             assignments += [Assignment(role=role, questions=aspects, private=True) for role in brief.focus]

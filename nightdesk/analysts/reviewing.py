@@ -1,4 +1,4 @@
-"""What language models are asked about work that is not theirs: second opinions, counter-searches and critiques.
+"""What language models are asked about work that is not theirs: second opinions, counter-searches, sums, critiques.
 
 Each method gives None where the model gave nothing usable. That is never taken for a pass.
 """
@@ -9,14 +9,17 @@ from typing import Any, TypeVar, get_args
 
 from nightdesk.analysts import shapes
 from nightdesk.analysts.asking import Ask, Asker, NoUsableReply
+from nightdesk.analysts.calculating import Sum, carried_out
+from nightdesk.checks.applications import Match
 from nightdesk.checks.support import Opinion
 from nightdesk.domain.bias import JudgedBias
+from nightdesk.domain.calculations import Calculation
 from nightdesk.domain.claim import Check, Outcome
-from nightdesk.domain.plan import ADVERSARY, CHECKER
+from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER
 from nightdesk.domain.recipe import Critic
 from nightdesk.domain.submission import Line, Submission
 from nightdesk.domain.words import stems, without_addresses
-from nightdesk.errors import OverBudget
+from nightdesk.errors import Miscalculation, OverBudget
 from nightdesk.models.replies import BadReply
 from nightdesk.store.record import Record
 
@@ -67,6 +70,29 @@ class Reviewer:
 
         found = self._ask(key, Ask("attack", ADVERSARY, shapes.Attacks, accept, 900, {}, list(statements)))
         return found[0] if found else {}
+
+    def calculations(self, key: str, sums: Sequence[Sum]) -> list[Calculation]:
+        """Those that ran. The others are in the notes, and are neither a pass nor a flag."""
+
+        def accept(reply: shapes.Calculations, shown: int) -> dict[int, shapes.Calculation]:
+            return {entry.number - 1: entry for entry in reply.calculations if 0 < entry.number <= shown}
+
+        found, made = (
+            self._ask(key, Ask("calculate", CALCULATOR, shapes.Calculations, accept, 1200, {}, list(sums))),
+            [],
+        )
+        for n, proposal in found[0].items() if found else ():
+            try:
+                made.append(carried_out(proposal, sums[n], found[1], self._brief.recipe.rules.tolerance))  # type: ignore[index]
+            except Miscalculation as error:
+                self._record.log("calculation_not_run", f"{key}/{n}", f"{error}: {proposal.code[:300]}", once=True)
+        return made
+
+    def applications(self, key: str, matches: Sequence[Match]) -> tuple[list[shapes.Application], str] | None:
+        def accept(reply: shapes.Applications, shown: int) -> list[shapes.Application]:
+            return [entry for entry in reply.applications if 0 < entry.number <= shown]
+
+        return self._ask(key, Ask("apply", "analyst", shapes.Applications, accept, 2000, {}, list(matches)))
 
     def objections(self, key: str, critic: Critic, work: Submission) -> list[Check] | None:
         """A long report is read in parts. The verdict is code's: a serious objection to a real sentence fails it."""

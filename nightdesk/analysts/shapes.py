@@ -133,6 +133,34 @@ class Attacks(BaseModel):
     attacks: list[Attack] = _some(24, 1)
 
 
+class Operand(BaseModel):
+    name: str
+    figure: str
+
+
+class Calculation(BaseModel):
+    number: int
+    stated: str
+    inputs: list[Operand] = _some(8)
+    code: str
+
+
+class Calculations(BaseModel):
+    calculations: list[Calculation] = _some(6)
+
+
+class Application(BaseModel):
+    number: int
+    files: list[str] = _some(3, default=[])
+    gap: bool = False
+    note: str = ""
+    experiment: str = ""
+
+
+class Applications(BaseModel):
+    applications: list[Application] = _some(12)
+
+
 class Objection(BaseModel):
     sentence: int
     flaw: Flaw

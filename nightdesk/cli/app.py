@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli import checking, control, overnight
+from nightdesk.cli import checking, control, instruments, overnight
 from nightdesk.cli.base import (
     EXIT_CODES,
     AsJson,
@@ -121,7 +121,7 @@ def logs(
 @app.command(rich_help_panel="Research")
 def export(
     run_id: RunId,
-    form: Annotated[str, typer.Option("--format", help="markdown, json, or bundle for `audit`.")] = "markdown",
+    form: Annotated[str, typer.Option("--format", help="markdown, json, bibtex, or bundle for `audit`.")] = "markdown",
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> int:
@@ -140,6 +140,8 @@ def export(
             ending = client.status(run_id, asking=False).status
             print(f"Run {run_id} is {ending}, and has no report. --format json gives its evidence.", file=sys.stderr)
             return EXIT_CODES[ending] or 4
+        if output and "](artifacts/" in text and form.lower() == "markdown" and not as_json:
+            print(f"It links to artifacts/, which is in {client.status(run_id, asking=False).folder}.", file=sys.stderr)
     _write(text.encode(), output)
     return 0
 
@@ -154,6 +156,8 @@ def _write(content: bytes, output: Path | None) -> None:
 
 
 _command: Callable[..., object]
+for _command in instruments.COMMANDS:
+    app.command(rich_help_panel="Papers and numbers")(_command)
 for _command in (checking.check, checking.verify, checking.critique, checking.audit):
     app.command(rich_help_panel="Checking")(_command)
 
@@ -216,7 +220,10 @@ def doctor(as_json: AsJson = False) -> int:
         print_json(found)
     else:
         parts = {name: part for name, part in found.items() if isinstance(part, dict)}
-        print("\n".join(f"{'ok' if p['ok'] else 'FIX':<4}{name:<11}{p['detail']}" for name, p in parts.items()))
+        for name, part in parts.items():
+            print(f"{'ok' if part['ok'] else 'FIX':<4}{name:<11}{part['detail']}")
+            for inner, state in part.get("each", {}).items():
+                print(f"{'':<15}{inner:<18}{state['detail']}")
     return 0 if found["ok"] else 1
 
 

@@ -77,7 +77,8 @@ def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -
         progress.say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
         return 130
     if as_json:
-        print_json(last.model_dump(mode="json"))
+        asked = last.calculations[0]["result"] if last.calculations and not last.calculations[0]["claim"] else {}
+        print_json(asked | last.model_dump(mode="json"))  # as `compute` prints it when it needs no run
     elif last.approval:
         printing.print_approval(last.approval) if not asking.is_possible() else None
     elif last.report_path and last.ended_at:

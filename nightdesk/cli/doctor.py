@@ -1,14 +1,18 @@
 """What `doctor` looks at. Each part says whether it is fit to run, and if not, what to do."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
-from nightdesk.briefing import Request, connectors, local_model, make_brief
+from nightdesk.briefing import Request, local_model, make_brief
 from nightdesk.client import Client
 from nightdesk.errors import InputError, NightdeskError
 from nightdesk.models.download import model_folder
 from nightdesk.models.providers import HOSTED, find_key, key_name
+from nightdesk.settings import McpServer, Settings
+from nightdesk.sources import choice
+from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER
 from nightdesk.stack import binary, state
 from nightdesk.stack.connection import target
 
@@ -83,6 +87,46 @@ def _local(client: Client, name: str) -> Part:
     return {"cached": cached, "detail": f"{name}, {'cached' if cached else 'downloaded when first needed'}"}
 
 
+def _connector(name: str, settings: Settings, used: Collection[str]) -> Part:
+    """Nothing is contacted: a connector is usable when it has what it needs."""
+    connector, members = CONNECTORS[name], [entry.partition(":")[2] for entry in used if entry.startswith(f"{name}:")]
+    missing, unset = choice.lacks(name, settings), [key for key in connector.takes if key not in settings.environment]
+    if members or name in used:
+        said = f"in use: {', '.join(members) or choice.address(name, settings) or 'the model’s own search'}"
+        said += f"; {' and '.join(unset)} is not set" * bool(unset)
+    elif name == MCP and not settings.mcp:
+        said, missing = "lacks a server under `mcp` in nightdesk.yaml", ["mcp"]
+    elif name == PROVIDER and not settings.sources:
+        said, missing = "lacks a hosted model in NIGHTDESK_MODEL", ["NIGHTDESK_MODEL"]
+    else:
+        missing += unset * connector.is_paid
+        steps = [f"lacks {' and '.join(missing)}"] * bool(missing)
+        is_left_out = connector.is_paid or not missing
+        said = "; ".join(
+            steps + [f"{'paid, so ' * connector.is_paid}name it in NIGHTDESK_SOURCES to use it"] * is_left_out
+        )
+    return {"usable": not missing, "in_use": bool(members) or name in used, "lacks": missing, "detail": said}
+
+
+def _connectors(client: Client) -> Part:
+    settings, fault = client.settings, ""
+    try:
+        brief = make_brief(Request("doctor"), settings)
+        used = [*brief.connectors, *brief.services]
+        for name in (name for name in used if name.startswith(f"{MCP}:")):
+            server = McpServer.model_validate_json(choice.keys(name, settings)[MCP])
+            if server.command and not (shutil.which(server.command[0]) or (server.cwd / server.command[0]).is_file()):
+                fault = f"{name} lacks its program, {server.command[0]}."
+    except InputError as error:
+        used, fault = [], str(error)
+    each = {name: _connector(name, settings, used) for name in CONNECTORS}
+    return {
+        "ok": not fault,
+        "detail": fault or f"{sum(p['in_use'] for p in each.values())} in use; none was contacted",
+        "each": each,
+    }
+
+
 def examine(client: Client) -> dict[str, Any]:
     settings = client.settings
     parts: dict[str, Callable[[Client], Part]] = {
@@ -93,7 +137,7 @@ def examine(client: Client) -> dict[str, Any]:
         "model": _model,
         "ranker": lambda _: _local(client, settings.ranker),
         "checker": lambda _: _local(client, settings.checker),
-        "connectors": lambda _: {"detail": ", ".join(f"{n} ({url})" for n, url in connectors(settings).items())},
+        "connectors": _connectors,
     }
     parts["webhook"] = _webhook
     with suppress(NightdeskError):  # the ledger's own part says why

@@ -57,6 +57,9 @@ def research(
         list[str] | None,
         _in("Sources", "Private background for the plan and the analysis. Repeatable.", metavar="FILE"),
     ] = None,
+    codebase: Annotated[
+        str | None, _in("Sources", "Map the findings to this repository. It stays private.", metavar="PATH")
+    ] = None,
     length: Annotated[str | None, typer.Option(help="short, medium, long, or a number of words.")] = None,
     focus: Annotated[str, typer.Option(metavar="ROLE,...", help="Use exactly these specialists.")] = "",
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="The steps, gates and floors.")] = "deep-research",
@@ -77,6 +80,7 @@ def research(
         Path | None, typer.Option(metavar="FILE", help="Fix dimensions, exclusions, glossary and falsifiers first.")
     ] = None,
     no_adversary: Annotated[bool, typer.Option("--no-adversary", help="Attack no claim. Faster.")] = False,
+    no_compute: Annotated[bool, typer.Option("--no-compute", help="Recompute no figures.")] = False,
     no_gate: Annotated[bool, typer.Option("--no-gate", help="Publish whatever the judge and critics say.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Discard a report that fails the bias audit.")] = False,
     ensemble: Ensemble = False,
@@ -105,6 +109,8 @@ def research(
         notify=notify.lower(),
         register=register,
         adversary=not no_adversary,
+        compute=not no_compute,
+        codebase=None if codebase is None else paths([codebase], "--codebase")[0],
         gate=not no_gate,
         strict=strict,
         ensemble=ensemble,

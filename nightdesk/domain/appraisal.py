@@ -40,7 +40,7 @@ _DAYS_PER_MONTH = 30.44
 
 
 class Attack(Frozen):
-    name: Literal["source", "counter", "independence", "age"]
+    name: Literal["source", "counter", "independence", "age", "figures"]
     outcome: Outcome  # the claim's: "failed" means that the attack landed
     reason: str = ""
     flaw: str = ""  # in a word, for the mark beside a sentence
@@ -89,7 +89,7 @@ class Appraiser:
         """For each finding, and each claim of a manuscript."""
         on: dict[str, list[Check]] = defaultdict(list)
         for check in checks:
-            if check.kind in ("source", "counter"):
+            if check.kind in ("source", "counter") or (check.kind, check.outcome) == ("compute", "failed"):
                 on[check.subject].append(check)
         groups = [*merged(claims), *([claim] for claim in claims if claim.method == "asserted")]
         mirrored = list(_mirrored(groups, on))
@@ -200,6 +200,9 @@ class Appraiser:
         if not checks:
             return appraisal
         attacks = [_source(claim, checks), _counter(checks, against)]
+        if any(check.kind == "compute" for check in checks):
+            reason = "its source's own figures give another result"
+            attacks.append(Attack(name="figures", outcome="failed", reason=reason, flaw="miscalculated"))
         if support:
             attacks += [self._independence(claim.text, appraisal), self._age(claim.text, support)]
         verdict, p = self._verdict(claim, attacks, support, against), appraisal.probability or 0.0
@@ -223,6 +226,8 @@ def _mirrored(groups: Iterable[Sequence[Claim]], on: Mapping[str, list[Check]]) 
 def _source(claim: Claim, checks: Sequence[Check]) -> Attack:
     """On the claim's own wording, where that was tested: a claim that repeats it may have been put otherwise."""
     made = [check for check in checks if check.kind == "source"]
+    if not made:
+        return Attack(name="source", outcome="not_run", reason="the adversary has not got to it")
     check = next((check for check in made if check.subject == claim.id), made[0])
     flaw = "" if check.outcome != "failed" else "partial" if check.topic == "partial" else "unsupported"
     return Attack(name="source", outcome=check.outcome, reason=check.reason, flaw=flaw)

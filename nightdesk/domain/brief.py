@@ -4,17 +4,28 @@ import hashlib
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.calculations import Method
 from nightdesk.domain.recipe import Critic, Depth, Recipe, Role
 from nightdesk.domain.registration import Registration
+from nightdesk.domain.words import clean
 
 Provider = Literal["anthropic", "openai", "google", "server"]
 Subject = Literal["plan", "queries", "report"]  # of an approval
+
+
+def _listed(value: object) -> object:
+    """The comma of "Acme, Inc." divides nothing."""
+    parts = re.split(r"[;,](?! ?(?:Inc|LLC|Ltd|L\.?P)\b)", value) if isinstance(value, str) else None
+    return value if parts is None else tuple(dict.fromkeys(filter(None, map(clean, parts))))
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=20)]
 
 
 class Budget(Frozen):
@@ -123,11 +134,24 @@ class Limits(Frozen):
     host_interval: float = Field(0.5, ge=0, description="Seconds between requests to one public host.")
 
 
+class Inputs(Frozen):
+    """For the steps that only some recipes have."""
+
+    count: int = Field(12, ge=1, le=100, description="Papers in a reading order.")
+    traverse_depth: int = Field(1, ge=0, le=3)
+    window_days: int = Field(365, ge=1, le=36_500, description="How far back deals are tallied.")
+    companies: Names = ()
+    investors: Names = ()
+    subjects: tuple[tuple[str, str], ...] = Field((), description="To measure: each a connector and a name.")
+    method: Method | None = Field(None, description="For a question that is a claim to be computed.")
+
+
 class Brief(Frozen):
     question: str
     depth: Depth
     words: int
     focus: tuple[str, ...] = ()
+    inputs: Inputs = Inputs()
     documents: int = 0
     context: tuple[str, ...] = Field((), description="The documents that the planner and the analyst read, by id.")
     unreadable: tuple[str, ...] = ()
@@ -164,6 +188,17 @@ class Brief(Frozen):
     def is_written(self) -> bool:
         """By a language model, as opposed to extracted."""
         return "writer" in self.cast
+
+    @property
+    def asks(self) -> list[str]:
+        """The questions that its recipe fixes, if it does."""
+        given = {"question": (self.question,), "companies": self.inputs.companies, "investors": self.inputs.investors}
+        return [
+            form.replace("{}", text)
+            for name, forms in self.recipe.asks.items()
+            for text in given[name]
+            for form in forms
+        ]
 
     @property
     def sha256(self) -> str:

@@ -14,8 +14,9 @@ from nightdesk.domain.words import coverage, overlap, stems
 Support = Literal["supported", "partial", "contradicted", "unsupported"]
 Stance = Literal["supports", "contradicts", "related"]  # related: the nearest passage, where none settles it
 Outcome = Literal["passed", "warned", "failed", "not_run"]
-# grounding: a claim or a sentence against its quote. source and counter: the adversary's. The rest: a critic's.
-CheckKind = Literal["grounding", "source", "counter"] | Critic
+# grounding: a claim or a sentence against its quote. source and counter: the adversary's. compute: a calculation.
+# The rest: a critic's.
+CheckKind = Literal["grounding", "source", "counter", "compute"] | Critic
 
 
 class Proposal(Frozen):

@@ -91,6 +91,8 @@ def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
         steps |= {brief.recipe.step_of("check").id} if facts.reports and _unreviewed(facts) else set()
     elif brief.recipe.view == "annotated":
         tasks, void = _unchecked(facts)
+    short = {name for name, annex in facts.annexes().items() if annex.shortfalls}
+    tasks += [_new(facts, state.task) for state in states if state.task.id in short]
     if not (tasks or again or steps or any(state.status == "pending" for state in states)):
         return None
     return _completed(facts, Edition(tasks, again, dropped, void), steps)

@@ -1,11 +1,12 @@
 """What gates know of a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import Any
 
+from nightdesk.domain.annex import Annex
 from nightdesk.domain.approval import Approval, Decision
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check
@@ -28,6 +29,7 @@ class Facts:
     plans: Sequence[Plan] = ()
     reports: Sequence[Report] = ()  # finished, one for each edition
     approvals: Sequence[Approval] = ()
+    annexes: Callable[[], Mapping[str, Annex]] = dict  # by task
 
     @cached_property
     def dossier(self) -> Dossier:

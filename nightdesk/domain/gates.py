@@ -17,7 +17,18 @@ from nightdesk.domain.recipe import Critic, GateName, Kind, Step
 from nightdesk.domain.report import Report
 from nightdesk.domain.run import Status
 
-_CAN_FAIL: tuple[Kind, ...] = ("research", "recheck", "attack", "verify", "critique")  # the report then says so
+# The report then says so.
+_CAN_FAIL: tuple[Kind, ...] = (
+    "research",
+    "recheck",
+    "attack",
+    "verify",
+    "critique",
+    "walk",
+    "tally",
+    "compute",
+    "apply",
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +82,15 @@ def released(facts: Facts, step: Step) -> Add | Ask | Stop:
     if decision and decision.action == "revise":
         return Add(revised(facts, follow_up(facts.brief.question, decision.text), decision.text))
     return Stop("partial" if report.shortfalls else "done", " ".join(report.shortfalls), report.id)
+
+
+def measured(facts: Facts, step: Step) -> Stop | None:
+    if any(annex.calculations for annex in facts.annexes().values()):
+        return None
+    if failures := [query.error for query in facts.queries if query.error]:
+        return Stop("failed", f"Nothing could be measured: {failures[-1]}")
+    asked = "; ".join(f"{query.text} in {query.connector}" for query in facts.queries)
+    return Stop("no_evidence", f"Nothing by that name was found. Looked for: {asked}")
 
 
 def floors(facts: Facts, step: Step) -> Add | None:
@@ -215,7 +235,12 @@ def judge(facts: Facts, step: Step) -> Add | Stop | None:
 
 Gate = Callable[[Facts, Step], Add | Ask | Stop | None]
 # No recipe can leave these out. They come before the gates that it names.
-_ALWAYS: dict[Kind, list[Gate]] = {"plan": [planned], "research": [recheck], "publish": [released]}
+_ALWAYS: dict[Kind, list[Gate]] = {
+    "plan": [planned],
+    "research": [recheck],
+    "measure": [measured],
+    "publish": [released],
+}
 GATES: dict[GateName, Gate] = {
     "floors": floors,
     "evidence": evidence,

@@ -68,7 +68,12 @@ class Launch(Frozen):
 
 def summary_of(brief: Brief) -> str:
     """For Temporal's UI. Not the question: whoever can read histories need not be able to read the ledger."""
-    kind = {"general": f"Research at {brief.depth} depth", "annotated": "Fact-check", "critique": "Critique"}
+    kind = {
+        "general": f"Research at {brief.depth} depth",
+        "annotated": "Fact-check",
+        "critique": "Critique",
+        "trends": "Trends",
+    }
     places = [f"documents ({brief.documents})"] * bool(brief.documents) + ["the web"] * bool(brief.connectors)
     how = "with a language model" if brief.cast else "with no language model"
     return f"{kind[brief.recipe.view]}{' over ' * bool(places)}{' and '.join(places)}, {how}"

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import combinations
 from typing import Any
@@ -67,8 +67,6 @@ def copies(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for a, b in combinations([name for name in sets if len(sets[name]) >= _LEAST_COPIED], 2):
         if len(sets[a] & sets[b]) >= _COPIED * min(len(sets[a]), len(sets[b])):
             yield a, b
-
-
 
 
 def _voice(source: Source, kind: SourceKind) -> str:

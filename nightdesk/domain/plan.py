@@ -14,6 +14,7 @@ Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
 SERVICES = "services"  # the role that searches the user's private MCP servers
 SEARCHER = "searcher"  # the role whose model's own web search is a connector
+CALCULATOR = "calculator"  # the role that writes calculations
 CHECKER = "checker"  # the role that gives second opinions
 ADVERSARY = "adversary"  # the role, and the specialist of its queries
 PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}

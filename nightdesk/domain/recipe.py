@@ -8,15 +8,27 @@ from nightdesk.domain.base import Frozen
 
 Depth = Literal["quick", "standard", "deep"]
 Tier = Literal["fast", "standard", "strong"]
+Annexing = Literal["walk", "tally", "measure", "compute", "apply"]  # the steps whose result is an annex to the report
 Kind = Literal[
-    "plan", "research", "recheck", "attack", "analyse", "write", "revise", "check", "verify", "critique", "publish"
+    "plan",
+    "research",
+    "recheck",
+    "attack",
+    "analyse",
+    "write",
+    "revise",
+    "check",
+    "verify",
+    "critique",
+    "publish",
+    Annexing,
 ]
 GateName = Literal[
     "floors", "completeness", "evidence", "statements", "revision", "adversary", "escalation", "critics", "judge"
 ]
 Critic = Literal["red_team", "skeptic", "regulator", "practitioner", "bias", "judge"]
 Tag = Literal["Verified", "Likely", "Speculative", "Contested", "Unknown"]
-View = Literal["general", "annotated", "critique"]
+View = Literal["general", "annotated", "critique", "trends"]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 # A step of the first kind reads what a step of the second kind stored.
@@ -27,11 +39,14 @@ NEEDS: dict[Kind, Kind] = {
     "check": "write",
     "publish": "check",
 }
+# A report of research can do without these.
+_OPTIONAL: dict[Kind, Kind] = {"walk": "plan", "tally": "research", "compute": "research", "apply": "check"}
 # The steps that each view is made from, and the gates that each kind of step can have.
 _STEPS: dict[View, tuple[Kind, ...]] = {
     "general": ("plan", *NEEDS),
     "annotated": ("verify", "publish"),
     "critique": ("critique", "publish"),
+    "trends": ("measure", "publish"),
 }
 _GATES: dict[Kind, tuple[GateName, ...]] = {
     "research": ("floors", "completeness", "evidence"),
@@ -83,6 +98,7 @@ class Rules(Frozen):
     stale_months: PositiveInt = Field(18, description="Beyond this age, data that can change is a gap.")
     origins: NonNegativeInt = Field(3, description="Fewer independent origins than this are a gap, on the web.")
     actionability: float = Field(6, ge=0, le=10, description="The least that the judge's gate lets through.")
+    tolerance: Probability = Field(0.05, description="A recomputed figure that differs by more is flagged.")
     shaky_probability: Probability = Field(0.6, description="Under this mean, the gate asks for one point more.")
 
 
@@ -96,6 +112,9 @@ class Step(Frozen):
 class Recipe(Frozen):
     name: str
     roles: tuple[str, ...] = Field(min_length=1)
+    connectors: tuple[str, ...] = Field((), description="Those that it is made for, and uses beside a SearXNG too.")
+    # In place of a planner's: for the question and for each of these inputs, questions with {} where it goes.
+    asks: dict[Literal["question", "companies", "investors"], tuple[str, ...]] = Field(default_factory=dict)
     specialists: PositiveInt = 5
     parallel: PositiveInt = 5
     rounds: PositiveInt = 3
@@ -124,13 +143,30 @@ class Recipe(Frozen):
             behind[step.id] = {step.kind}.union(*(behind[name] for name in step.depends_on))
             if stray := [gate for gate in step.gates if gate not in _GATES.get(step.kind, ())]:
                 raise ValueError(f"step {step.id} is of a kind that cannot have the {stray[0]} gate")
-            if self.view == "general" and step.kind in NEEDS and NEEDS[step.kind] not in behind[step.id]:
-                raise ValueError(f"step {step.id} must depend on a step of kind {NEEDS[step.kind]}")
-        if sorted(step.kind for step in self.steps) != sorted(_STEPS[self.view]):
+            needed = (NEEDS | _OPTIONAL).get(step.kind) if self.view == "general" else None
+            if needed and needed not in behind[step.id]:
+                raise ValueError(f"step {step.id} must depend on a step of kind {needed}")
+        optional = [kind for kind in _OPTIONAL if self.view == "general" and self.has(kind)]
+        if sorted(step.kind for step in self.steps) != sorted([*_STEPS[self.view], *optional]):
             raise ValueError(f"a recipe needs one step of each kind: {', '.join(_STEPS[self.view])}")
         if self.view == "general" and "evidence" not in self.step_of("research").gates:
             raise ValueError("the research step needs the evidence gate, or a report could rest on nothing")
+        if stray_kinds := set(optional) - behind[self.step_of("publish").id]:
+            raise ValueError(f"the publish step must come after the {min(stray_kinds)} step")
         return self
+
+    def has(self, kind: Kind) -> bool:
+        return any(step.kind == kind for step in self.steps)
+
+    def without(self, kind: Kind) -> Self:
+        """What waited for that step waits for what it waited for."""
+        gone = {step.id: step.depends_on for step in self.steps if step.kind == kind}
+
+        def rewired(step: Step) -> Step:
+            before = dict.fromkeys(new for name in step.depends_on for new in gone.get(name, (name,)))
+            return step.model_copy(update={"depends_on": tuple(before)})
+
+        return self.model_copy(update={"steps": tuple(rewired(step) for step in self.steps if step.id not in gone)})
 
     def has_gate(self, gate: GateName) -> bool:
         return any(gate in step.gates for step in self.steps)

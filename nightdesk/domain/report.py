@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
+from nightdesk.domain.annex import Annex
 from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Claim
@@ -82,6 +83,7 @@ class Report(Frozen):
     shortfalls: tuple[str, ...] = ()
     method: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
+    annex: Annex = Annex()
     labels: dict[str, str] = Field(default_factory=dict)  # from English into the question's language
     # Fixed on publishing, so that a later change to the rules changes no finished report.
     appraisals: dict[str, Appraisal] = Field(default_factory=dict)

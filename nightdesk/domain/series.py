@@ -11,3 +11,7 @@ class Series(Frozen):
     url: str = ""  # the page that shows this data
     note: str = ""  # what a reader must know of how it was counted
     shares: tuple[tuple[str, float], ...] = ()  # in place of points: the parts of a whole, such as commits by author
+
+    def since(self, day: date | None) -> "Series":
+        points = tuple((x, y) for x, y in self.points if not (day and isinstance(x, date) and x < day))
+        return self.model_copy(update={"points": points})

@@ -20,7 +20,7 @@ from nightdesk.domain.words import Span, sentences
 BlockKind = Literal["heading", "paragraph", "rest", "item", "row", "field", "code", "note", "lines"]
 Genre = Literal["", "journal", "preprint", "filing", "news", "blog", "forum"]
 PASSAGE_CHARS = 800
-CODEBASE = "codebase"
+CODEBASE, DATA = "codebase", "data file"
 _LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
 
 
@@ -110,7 +110,7 @@ class Source(Frozen):
     standing: str = ""
     publisher: str = Field(validation_alias=AliasChoices("publisher", "origin"))
     private: bool
-    via: str = ""  # the connector whose copy this is, or CODEBASE; empty for a page or a document that we read
+    via: str = ""  # the connector whose copy this is, CODEBASE or DATA; empty for a page or a document that we read
     paper: Paper | None = None
     parent: str = ""  # for a comment, the address of its story
 

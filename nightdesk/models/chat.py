@@ -95,7 +95,9 @@ async def _send(request: Request, key: str | None) -> messages.ModelResponse:
         parameters = ModelRequestParameters()
         if request.searches:
             # Only Anthropic can be held to one search.
-            tool = WebSearchTool(search_context_size="low", max_uses=1 if request.model.provider == "anthropic" else None)
+            tool = WebSearchTool(
+                search_context_size="low", max_uses=1 if request.model.provider == "anthropic" else None
+            )
             parameters = ModelRequestParameters(native_tools=[tool])
             settings["openai_include_web_search_sources"] = True  # type: ignore[typeddict-unknown-key]
         elif request.constrained and client.profile.get("supports_json_schema_output"):

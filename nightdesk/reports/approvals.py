@@ -48,7 +48,7 @@ Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, 
 
 class PlannedTask(Frozen):
     role: Annotated[str, Word]
-    searches: Annotated[Literal["web", "documents"] | None, Word] = None
+    searches: Annotated[Literal["web", "documents", "services"] | None, Word] = None
     questions: Lines
     out_of_scope: Line = ""
 
@@ -123,7 +123,7 @@ def _text(text: str) -> str:
 
 def plan_blocks(plan: Preview) -> Iterator[str]:
     for n, task in enumerate(plan.tasks, 1):
-        yield f"**{n}. {task.role}**, searching {'the web' if task.searches == 'web' else 'your documents'}"
+        yield f"**{n}. {task.role}**, searching {'the web' if task.searches == 'web' else f'your {task.searches}'}"
         yield bullets(
             map(_text, [*task.questions, *filter(None, [task.out_of_scope and f"Leaves out: {task.out_of_scope}"])])
         )

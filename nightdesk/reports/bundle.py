@@ -14,6 +14,7 @@ from nightdesk.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST, LEDGER, REPORT = "manifest.json", "ledger.json", "report.md"
+_ANNEXES = ("calculations", "papers", "deals", "applications")
 _MOST_UNPACKED = 4_000_000_000
 
 
@@ -44,9 +45,10 @@ def _snapshot_file(source: Mapping[str, Any]) -> str:
     return f"snapshots/{source['sha256']}.txt"
 
 
-def pack(export: Mapping[str, Any]) -> tuple[bytes, str]:
+def pack(export: Mapping[str, Any], artifacts: Mapping[str, str]) -> tuple[bytes, str]:
     """The zip and its fingerprint, from the JSON export. The same run always gives the same bytes."""
     files = {REPORT: export["report"].encode()} if export["report"] else {}
+    files |= {name: text.encode() for name, text in artifacts.items()}
     sources = [{**source, "file": _snapshot_file(source)} for source in export["sources"]]
     files |= {source["file"]: source.pop("text").encode() for source in sources}
     files[LEDGER] = _json({**export, "sources": sources})
@@ -104,9 +106,19 @@ def _against_manifest(files: Mapping[str, bytes], hashes: Mapping[str, str]) -> 
             yield Problem(kind=_kind(name), name=name, cause=cause)
 
 
+def _evidence_in(value: object) -> Iterator[Mapping[str, Any]]:
+    if isinstance(value, dict) and "quote" in value:
+        yield value
+    elif isinstance(value, dict | list):
+        yield from (
+            found for part in (value.values() if isinstance(value, dict) else value) for found in _evidence_in(part)
+        )
+
+
 def _quotes(ledger: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
     rows = [(f"{kind} {row['id']}", row) for kind in ("claim", "check") for row in ledger[f"{kind}s"]]
-    return [(name, evidence) for name, row in rows for evidence in row["evidence"]]
+    annexed = [(name, quote) for name in _ANNEXES for quote in _evidence_in(ledger.get(name))]
+    return [*((name, evidence) for name, row in rows for evidence in row["evidence"]), *annexed]
 
 
 def _against_ledger(files: Mapping[str, bytes], ledger: Mapping[str, Any]) -> Iterator[Problem]:

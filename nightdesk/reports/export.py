@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from nightdesk.domain.annex import gathered
 from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
@@ -12,9 +13,9 @@ from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Plan, Query, Round
 from nightdesk.domain.report import Report
-from nightdesk.domain.source import Source
+from nightdesk.domain.source import CODEBASE, Source
 from nightdesk.domain.trust import trust
-from nightdesk.reports import annotated, critique, markdown
+from nightdesk.reports import annotated, bibtex, critique, markdown, numbers
 from nightdesk.reports.scrutiny import shown
 from nightdesk.store.record import Record
 
@@ -25,6 +26,8 @@ def rendered(record: Record, report: Report) -> str:
     brief, checks = record.brief, record.all(Check)
     if brief.recipe.view == "critique":
         return critique.render(report, brief, Critiques(checks))
+    if brief.recipe.view == "trends":
+        return numbers.trends(report, brief, record.appraised(report))
     if brief.recipe.view == "annotated":
         return annotated.render(report, record.all(Manuscript)[0], record.appraised(report), checks)
     return markdown.render(report, brief, record.appraised(report), checks, record.all(Change))
@@ -32,6 +35,26 @@ def rendered(record: Record, report: Report) -> str:
 
 def as_markdown(record: Record) -> str | None:
     return rendered(record, report) if (report := record.published()) else None
+
+
+def artifacts_of(record: Record) -> dict[str, str]:
+    return numbers.artifacts(report.annex) if (report := record.published()) else {}
+
+
+def as_bibtex(record: Record) -> str | None:
+    if not (report := record.published()):
+        return None
+    dossier = record.appraised(report)
+    claims = shown(report, dossier) if record.brief.recipe.view == "general" else dossier.appraisals
+    cited = [
+        entry.source_id
+        for name in claims
+        for entry in (*dossier.appraisals[name].support, *dossier.appraisals[name].against)
+    ]
+    sources = (dossier.sources[name][0] for name in dict.fromkeys([*cited, *report.annex.source_ids]))
+    return bibtex.render(
+        (reading.paper for reading in report.annex.readings), (s for s in sources if s.via != CODEBASE)
+    )
 
 
 def _sources(record: Record, rounds: list[Round], dossier: Dossier) -> list[dict[str, Any]]:
@@ -66,6 +89,7 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
     statements = dict(manuscript.statements()) if manuscript else {}
     found = annotated.findings(manuscript, record.all(Check), dossier) if manuscript else {}
     printed = set(found or shown(report, dossier)) if report else set()
+    printed |= {calculation.claim for calculation in numbers.on_show(report)} if report else set()
     exported = []
     order = {place: n for n, place in enumerate(found)}
     for claim in sorted((c for c in record.all(Claim) if c.id not in repeats), key=lambda c: order.get(c.id, 0)):
@@ -86,6 +110,7 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
 def as_json(record: Record) -> dict[str, Any]:
     run, report, rounds, tasks = record.run(), record.published(), record.all(Round), record.tasks()
     events, dossier, registration = record.events(), record.appraised(report), run.brief.registration
+    annex = report.annex if report else gathered(record.annexes().values())
     counts = Counter(event.kind for event in events)
     return {
         "format_version": FORMAT_VERSION,
@@ -104,13 +129,17 @@ def as_json(record: Record) -> dict[str, Any]:
         },
         "changes": [change.model_dump(mode="json") for change in record.all(Change)],
         "report": as_markdown(record),
-        "report_tree": report and report.model_dump(mode="json", exclude={"appraisals", "ratings"}),
+        "report_tree": report and report.model_dump(mode="json", exclude={"appraisals", "ratings", "annex"}),
         "registration": registration and registration.model_dump() | {"sha256": registration.sha256},
         "trust": trust(dossier).model_dump(mode="json"),
         "queries": [query.model_dump(mode="json") for query in record.all(Query)],
         "sources": _sources(record, rounds, dossier),
         "inaccessible": [{"url": url, "cause": cause} for r in rounds for url, cause in r.inaccessible.items()],
         "claims": _claims(record, dossier, report),
+        "calculations": list(map(numbers.exported, annex.calculations)),
+        "papers": [reading.model_dump(mode="json") for reading in annex.readings],
+        "deals": [deal.model_dump(mode="json") | {"in_total": deal.is_counted} for deal in annex.deals],
+        "applications": [application.model_dump(mode="json") for application in annex.applications],
         "checks": [check.model_dump(mode="json") for check in record.all(Check)],
         "calls": [
             {"key": a.key, "model": a.service, "state": a.state, "estimated": a.estimated, **a.spend.model_dump()}

@@ -14,7 +14,7 @@ from nightdesk.files import write_whole
 from nightdesk.reports import changes
 from nightdesk.reports.approvals import plan_blocks, preview
 from nightdesk.reports.critique import WORDS
-from nightdesk.reports.export import as_markdown
+from nightdesk.reports.export import artifacts_of, as_markdown
 from nightdesk.reports.markup import inert, link
 from nightdesk.reports.page import mark_of
 from nightdesk.store.record import Record
@@ -107,6 +107,7 @@ def write_folder(record: Record, run: Run, folder: Path) -> None:
     }
     if run.report and (run.ended_at or not (folder / REPORT).exists()):
         views[REPORT] = lambda: as_markdown(record) or ""
+        views |= {name: text.__str__ for name, text in artifacts_of(record).items()}
         if written_at and not is_final and (folder / REPORT).exists():
             (folder / REPORT).replace(folder / f"report-before-retry-{int(written_at) + 1}.md")
     for name, view in views.items():

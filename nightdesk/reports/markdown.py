@@ -10,7 +10,7 @@ from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import covering
 from nightdesk.domain.registration import Test, tested
 from nightdesk.domain.report import Report
-from nightdesk.reports import changes, scrutiny
+from nightdesk.reports import annexes, changes, numbers, scrutiny
 from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls
 from nightdesk.reports.page import Page
@@ -57,10 +57,14 @@ def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Chec
     blocks = [f"# {inert(brief.question, keep_addresses=True)}", kind, *shortfalls("report", report.shortfalls)]
     if met := [f"“{inert(test.text)}”" for test in tests if test.support]:
         blocks.append(f"**A source bears out what you registered as falsifying the answer:** {'; '.join(met)}")
-    blocks += [f"## {page.say('Answer')}", *page.paragraphs(report.answer)]
+    blocks += numbers.asked_for(report.annex, page)
+    blocks += annexes.deals(report.annex, brief, page) if brief.recipe.has("tally") else []
+    leads_with_annex = brief.recipe.has("tally") or brief.inputs.method
+    blocks += [f"## {page.say('Findings' if leads_with_annex else 'Answer')}", *page.paragraphs(report.answer)]
     weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier, page))
     blocks += weakest
     blocks += [f"## {page.say('What has changed')}", *changes.blocks(brief.previous, changed)] if brief.previous else []
+    blocks += annexes.reading_order(report.annex.readings, dossier, page)
     for section in report.sections:
         blocks.append(f"## {page.say(section.heading.text or 'Findings')}")
         blocks += page.paragraphs(section.paragraphs)
@@ -69,6 +73,8 @@ def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Chec
         again = f"*{page.say('Weakest point')}: {page.say('as above.')}*"
         blocks += [again] if weakest and weakest == said else weakest
     blocks += scrutiny.disagreements(report, dossier, page)
+    blocks += numbers.recomputed(report, page)
+    blocks += annexes.in_codebase(report.annex.applications, page) if brief.recipe.has("apply") else []
     blocks += _registered(brief, report, dossier, tests, page)
     if report.open_questions:
         blocks.append(f"## {page.say('Open questions')}" if brief.is_written else "## Searched for, but not found")

@@ -11,7 +11,7 @@ _TOKEN = re.compile(r"([(\"“']*)(.*?)((?:['’]s)?[.,;:!?\"”']*)", re.DOTALL
 _STARTS_BLOCK = re.compile(r"^(\d*)([#>+=|-]|(?<=\d)[.)](?=\s))")
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     if "`" not in text:
         return f"`{text}`"
     fence = "`" * (1 + max(map(len, re.findall("`+", text))))
@@ -29,7 +29,7 @@ def _word(match: re.Match[str]) -> str:
         core, after = core[:-1], f"){after}"
     if core.count("[") != core.count("]") or re.fullmatch(r"\[[\w,–-]*\]|~[\d.,%]+|[<*]", core):
         return re.sub(r"[\\`*\[\]<~_&@]", r"\\\g<0>", match[0])
-    return f"{before}{_code(core)}{after}"
+    return f"{before}{code(core)}{after}"
 
 
 def inert(text: str, *, keep_addresses: bool = False) -> str:
@@ -38,13 +38,17 @@ def inert(text: str, *, keep_addresses: bool = False) -> str:
     return _STARTS_BLOCK.sub(r"\1\\\2", re.sub(r"\S+", _word, text))
 
 
+def address(url: str) -> str:
+    return quote(url, safe=":/?#@!$&*+,;=%~")
+
+
 def link(text: str, url: str) -> str:
-    return f"[{inert(text)}]({quote(url, safe=''':/?#@!$&*+,;=%~''')})"
+    return f"[{inert(text)}]({address(url)})"
 
 
-def fenced(code: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", code)), default=0))
-    return f"{fence}\n{code}\n{fence}"
+def fenced(text: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"
 
 
 def bullets(lines: Iterable[str]) -> str:
@@ -59,7 +63,8 @@ def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+    plural = re.sub(r"(?<=ch)s$", "es", re.sub(r"(?<=[^aeiou])ys$", "ies", f"{noun}s"))
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def shortfalls(noun: str, lines: Sequence[str]) -> list[str]:

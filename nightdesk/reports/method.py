@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Check
-from nightdesk.domain.floors import Standing, lacking
+from nightdesk.domain.floors import Standing, applies, lacking
 from nightdesk.domain.plan import ADVERSARY, Query
+from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.domain.report import Report
 from nightdesk.reports.markup import counted
 from nightdesk.store.record import Record
@@ -64,8 +65,10 @@ def _coverage(record: Record) -> Iterator[str]:
     queries = [query for query in queries if query.specialist != ADVERSARY]
     standings = progress.standings()
     places = [counted(brief.documents, "document")] if brief.documents else []
-    if answered := sorted({query.connector for query in queries if not query.error} & brief.connectors.keys()):
-        places.append(f"the web (through {' and '.join(answered)})")
+    answered = {query.connector for query in queries if not query.error}
+    for place, connectors in (("the web", brief.connectors), ("your services", brief.services)):
+        if names := sorted(answered & connectors.keys()):
+            places.append(f"{place} (through {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))})")
     total = progress.count([standing.specialist for standing in standings])
     yield (
         f"At {brief.depth} depth, {counted(len(standings), 'specialist')} made "
@@ -75,14 +78,14 @@ def _coverage(record: Record) -> Iterator[str]:
     if fills := [standing.assignment.fills for standing in standings if standing.assignment.fills]:
         yield f"{counted(len(fills), 'fill-in task')} among them went after gaps: {', '.join(dict.fromkeys(fills))}."
     exhausted = {
-        "The documents" if s.assignment.private else _who(s, brief): lacking(s.counted, s.floor)
+        "The documents" if s.assignment.in_documents else _who(s, brief): lacking(s.counted, s.floor)
         for s in standings
         if s.state == "exhausted"
     }
     for who, lacks in exhausted.items():
         yield f"{who} ran out of relevant material at {lacks}, so those floors are exhausted."
     for role in dict.fromkeys(s.assignment.role for s in standings if not s.assignment.private):
-        if platforms := brief.roles[role].platforms:
+        if platforms := [PLATFORMS[name].unit for name in brief.roles[role].platforms if not applies(name, brief)]:
             yield f"The floors for {', '.join(platforms)} are not applicable: no connector for them is configured."
     for connector, failures in Counter(query.connector for query in queries if query.error).items():
         yield f"The {connector} connector failed on {counted(failures, 'search')}."

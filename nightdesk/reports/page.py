@@ -9,9 +9,10 @@ from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.report import Paragraph, Sentence, Table, quoted
-from nightdesk.domain.source import Source
+from nightdesk.domain.source import DATA, Source
 from nightdesk.domain.tiers import TIER_NAMES
-from nightdesk.reports.markup import grid, inert, link
+from nightdesk.domain.words import sentences
+from nightdesk.reports.markup import address, code, grid, inert, link
 
 _SHORT_TITLE = 48
 _IN_FORCE = ("final", "active", "accepted", "published")
@@ -63,13 +64,47 @@ class Page:
         self._cited[source.id] = source
         standing = "" if source.standing.lower() in _IN_FORCE else source.standing.lower()
         facts = ", ".join(filter(None, (str(source.published_at.year) if source.published_at else "", standing)))
-        spot = f"page {block.page}" if block.page else f"line {block.line}" if block.line and source.private else ""
-        parts = [" › ".join(block.heading.split(" › ")[-2:]), spot, block.header and f"columns: {block.header}"]
+        kind = self._dossier.sources[source.id][1].extractor.partition("/")[0]
+        page, line = "slide" if kind == "pptx" else "page", "row" if kind == "sheet" else "line"
+        spot = (
+            f"{page} {block.page}"
+            if block.page
+            else f"{line} {block.line}"
+            if block.line and source.private and not source.via
+            else ""
+        )
+        parts = [
+            " › ".join(block.heading.split(" › ")[-2:]),
+            spot,
+            f"columns: {block.header}" if block.header and kind not in ("sheet", "csv") else "",
+        ]
         title = link(_short(source.title), source.url + (f"#page={block.page}" if block.page else ""))
         return ", ".join([f"{title} ({inert(facts)})" if facts else title, *map(inert, filter(None, parts))])
 
     def quote(self, evidence: Evidence) -> str:
         return f"“{inert(evidence.quote)}” — {self.place(evidence)}"
+
+    def quote_around(self, evidence: Evidence) -> str:
+        """The sentence that a figure is in."""
+        block, text = self._dossier.block(evidence), self._dossier.sources[evidence.source_id][1].text
+        spans = [(block.start + a, block.start + b) for a, b in sentences(text[block.start : block.end])]
+        start, end = next(((a, b) for a, b in spans if a <= evidence.start and evidence.end <= b), block[:2])
+        return self.quote(evidence.model_copy(update={"start": start, "end": end, "quote": text[start:end]}))
+
+    def source(self, source_id: str) -> str:
+        source = self._cited[source_id] = self._dossier.sources[source_id][0]
+        return link(source.title, source.url)
+
+    def lines(self, evidence: Evidence) -> str:
+        """Of a file in the codebase."""
+        source, block = self._dossier.source(evidence), self._dossier.block(evidence)
+        first = (block.line or 1) + self._dossier.sources[source.id][1].text.count("\n", block.start, evidence.start)
+        last = first + evidence.quote.count("\n")
+        within = f", in {inert(block.heading)}" if block.heading else ""
+        return f"[{code(f'{source.title}:{first}-{last}')}]({address(source.url)}#L{first}){within}"
+
+    def notes_of(self, claim: str) -> str:
+        return self._footnotes(self._dossier.evidence([claim]))
 
     def footnote(self, markdown: str) -> str:
         return f"[^{self._notes.setdefault(markdown, len(self._notes) + 1)}]"
@@ -161,6 +196,7 @@ class Page:
                 facts = (
                     "" if rating.kind == "unknown" else rating.kind,
                     "" if source.private else f"{urlsplit(source.url).hostname}, read {source.retrieved_at.date()}",
+                    f"through {source.via.replace('_', ' ')}" if source.via and source.via != DATA else "",
                     f"dated {source.published_at}" if source.published_at else "",
                     source.standing and f"status {source.standing}",
                     f"same origin as {first}" if first != numbers[source.id] else "",

@@ -19,6 +19,7 @@ _OVERTURNED_BY = {
     "echo": "A correction of that one original",
     "vendor-only": "An independent test with another result",
     "outdated": "A current source that says otherwise",
+    "miscalculated": "A correction of the figures that it was recomputed from",
     "partial": "A reading of the whole passage",
 }
 

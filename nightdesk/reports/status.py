@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from nightdesk.domain import changes
 from nightdesk.domain.base import Frozen
@@ -16,6 +17,7 @@ from nightdesk.domain.trust import Trust, trust
 from nightdesk.reports.annotated import findings, tally
 from nightdesk.reports.approvals import Pending
 from nightdesk.reports.markup import counted
+from nightdesk.reports.numbers import exported
 from nightdesk.store.record import Event, Record
 
 
@@ -71,6 +73,7 @@ class RunStatus(RunSummary):
     changes: dict[Fate, int] | None = None  # since the schedule's firing before
     # These take reading the evidence, so the live view goes without them.
     trust: Trust | None = None
+    calculations: tuple[dict[str, Any], ...] = ()
     findings: dict[Finding, int] | None = None  # of a fact-check
     critics: dict[Critic, Outcome] | None = None
     scores: dict[str, float] | None = None  # the judge's
@@ -117,6 +120,7 @@ def with_verdicts(status: RunStatus, record: Record) -> RunStatus:
     verdicts = {
         "trust": trust(dossier),
         "findings": next((tally(findings(manuscript, checks, dossier)) for manuscript in manuscripts), None),
+        "calculations": tuple(map(exported, report.annex.calculations)) if (report := record.published()) else (),
         "critics": {critic: critiques.outcome(critic) for critic in brief.critics},
         "scores": critiques.scores,
         "changes": changes.tally(record.all(changes.Change)) if brief.previous else None,

@@ -13,6 +13,7 @@ from nightdesk.checks.library import Library
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Check, Claim, merged
 from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
+from nightdesk.domain.source import Source
 from nightdesk.domain.words import is_english, keywords, stems, without_digits
 from nightdesk.research.clearing import cleared
 from nightdesk.research.desk import Job
@@ -137,7 +138,9 @@ def probe(job: Job) -> None:
         targets = job.record.result(job.at.key("aim"), Aimed).targets
         found, rows = look_up(job, "probe", ADVERSARY, {t.id: t.searches for t in targets if not t.private})
         rounds = job.record.all(Round)
-        read = {name for r in rounds for name in r.read} & {name for r in rounds for name in r.fetched}
+        read = {name for r in rounds for name in r.read} & {
+            s.id for s in job.record.all(Source) if not s.url.startswith("file:")
+        }
         return Probed(found=found, pages=sorted(read.union(*(entry.sources for entry in found.values())))), rows
 
     job.record.once(job.at.key("probe"), Probed, work)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import TypeVar
 
+from nightdesk.analysts.analyst import Leads
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.plan import Lead
 from nightdesk.domain.words import clean
 from nightdesk.errors import Asking
 from nightdesk.research.desk import Job
@@ -35,3 +37,15 @@ def cleared(
             return proposed
         if decision.searches is not None:
             return edit(proposed, list(dict.fromkeys(filter(None, map(clean, decision.searches.get(key, ()))))))
+
+
+def cleared_leads(job: Job, step: str, propose: Callable[[str], Leads]) -> Leads:
+    def sent(leads: Leads) -> list[str]:
+        is_local = job.task.assignment and job.task.assignment.in_documents
+        return [] if is_local else [lead.text for lead in leads.searches]
+
+    def edited(leads: Leads, texts: Sequence[str]) -> Leads:
+        known = {lead.text: lead for lead in leads.searches}
+        return Leads(searches=tuple(known.get(text, Lead(text=text)) for text in texts), links=leads.links)
+
+    return cleared(job, step, Leads, propose, sent, edited)

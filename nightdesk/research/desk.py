@@ -1,6 +1,6 @@
 """What a worker has for all runs, and what a step has for one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -118,18 +118,18 @@ class Job:
     def documents(self) -> list[Source]:
         return [s for s in self.record.all(Source) if s.private and not s.via] if self.brief.documents else []
 
-    def document_index(self) -> Index:
+    def stored_index(self, sources: Sequence[Source]) -> Index:
         record, doing = self.record, next(s.doing for s in self.record.tasks() if s.task.id == self.task.id)
 
         def progress(done: int) -> None:
-            record.update_task(self.task.id, doing=f"indexing {done} of {len(self.documents)} documents")
+            record.update_task(self.task.id, doing=f"indexing {done} of {len(sources)} documents")
 
         with clock.stopped():  # it is built once for many tasks and runs, most of which only wait for it
-            index = stored_index(self.desk.settings.home / "indexes", self.documents, record.snapshots.load, progress)
+            index = stored_index(self.desk.settings.home / "indexes", sources, record.snapshots.load, progress)
         record.update_task(self.task.id, doing=doing)
         return index
 
     def indexes(self, pages: Iterable[str]) -> list[Index]:
         """Of these pages, and of the run's documents."""
         fetched = [Index().fill(sources.values())] if (sources := self.record.sources(pages)) else []
-        return [*fetched, *([self.document_index()] if self.documents else [])]
+        return [*fetched, *([self.stored_index(self.documents)] if self.documents else [])]

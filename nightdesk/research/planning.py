@@ -23,10 +23,11 @@ def plan(job: Job) -> None:
     def work() -> tuple[Nothing, list[Plan]]:
         notes = [state.task.feedback for state in job.record.tasks() if state.task.feedback]
         feedback = Feedback(job.record.all(Plan)[-1], notes) if notes else None
-        # With only private services to search, a model has no roles to share the question among.
-        analyst = job.analyst if job.brief.connectors or job.brief.documents else Extractive(job.brief)
+        # A model has nothing to plan where the recipe fixes the questions, or there are only private services.
+        brief = job.brief
+        analyst = job.analyst if (brief.connectors or brief.documents) and not brief.asks else Extractive(brief)
         made = analyst.plan(job.at.key("plan"), feedback)
-        assignments = without_repeats([*made.assignments, *in_services(job.brief)])
+        assignments = without_repeats([*made.assignments, *in_services(brief)])
         return Nothing(), [made.model_copy(update={"id": job.task.id, "assignments": tuple(assignments)})]
 
     job.record.once(job.at.key("plan"), Nothing, work)
@@ -55,7 +56,9 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
         reason = f"{failures} tasks failed in a row, the last with {last}. To go on: nightdesk resume {record.id}"
         record.pause(reason)
         raise Paused(reason)
-    ready = [Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents)) for t in move.tasks]
+    ready = [
+        Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents)) for t in move.tasks
+    ]
     return Move(status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else job.brief.recipe.parallel)
 
 

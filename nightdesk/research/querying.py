@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from nightdesk.domain.base import digest
@@ -15,7 +15,7 @@ from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.errors import Failed, Wait
 from nightdesk.research.desk import Job
 from nightdesk.sources.choice import of_the_web
-from nightdesk.sources.connector import Search
+from nightdesk.sources.connector import RESULTS, Search
 from nightdesk.sources.families import connector_of
 from nightdesk.sources.services import Listing
 from nightdesk.sources.shelf import Shelf
@@ -62,7 +62,11 @@ def _search(n: int, lead: Lead, name: str, filters: Filters, kinds: tuple[str, .
     hosts = [host for host in connector.hosts if not is_within(host, filters.exclude_domains)]
     for wanted in filter(None, (sites, filters.include_domains)):
         hosts = [host for host in hosts if any(is_within(host, [one]) or is_within(one, [host]) for one in wanted)]
-    return Search(text, since=filters.since, kinds=kinds) if hosts or not (connector.hosts or sites) else None
+    return (
+        Search(text, tuple(sites), since=filters.since, kinds=kinds)
+        if hosts or not (connector.hosts or sites)
+        else None
+    )
 
 
 @dataclass(frozen=True)
@@ -97,9 +101,11 @@ class Answers:
         return sorted(votes, key=lambda handle: -votes[handle])
 
 
-def ask(job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str], role: str = "") -> Answers:
+def ask(
+    job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str], role: str = "", most: int = RESULTS
+) -> Answers:
     """A connector with a small quota gets only the first searches of a specialist, unless no other takes the rest."""
-    web, kinds = job.web, job.brief.roles[role].kinds if role else {}
+    web, kinds = job.web, job.brief.roles[role].kinds if role in job.brief.roles else {}
     asked: list[tuple[int, Lead, str, Search]] = []
     sent = Counter[str]()
     for n, lead in enumerate(leads):
@@ -114,7 +120,9 @@ def ask(job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str
     def put(entry: tuple[int, Lead, str, Search]) -> list[Listing]:
         n, _, name, search = entry
         alone = len(job.brief.connectors | job.brief.services) == 1
-        return web.services.search(f"{job.at.key(step)}/{n}.{name}", name, search, alone=alone)
+        return web.services.search(
+            f"{job.at.key(step)}/{n}.{name}", name, replace(search, size=most), most=most, alone=alone
+        )
 
     replies = each(put, asked)
     shelf = Shelf(job.record, web, (listing for got in replies if not isinstance(got, Failed) for listing in got))

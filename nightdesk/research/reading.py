@@ -42,11 +42,17 @@ def _web_steps(job: Job) -> tuple[Searched, Fetched]:
     return job.record.result(job.at.key("search"), Searched), job.record.result(job.at.key("fetch"), Fetched)
 
 
+def _walked(job: Job) -> list[str]:
+    """The papers that the run's walk has read."""
+    walks = [] if job.assignment.private else [annex for annex in job.record.annexes().values() if annex.readings]
+    return [name for annex in walks for name in annex.source_ids]
+
+
 def _index(job: Job, rounds: list[Round]) -> Index:
     """The run's documents, or else every page that this specialist has fetched."""
     if job.assignment.in_documents:
-        return job.document_index()
-    pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources]
+        return job.stored_index(job.documents)
+    pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources, *_walked(job)]
     return Index().fill(job.record.sources(pages).values())
 
 
@@ -108,7 +114,9 @@ def _advances(job: Job, claims: list[Claim], read: tuple[str, ...], platforms: d
         if own.sources < floor.sources:
             return bool(set(read) - {source for entry in rounds for source in entry.read})
         if short := [platform for platform in PLATFORMS if getattr(own, platform) < getattr(floor, platform)]:
-            known = {(platform, mark) for entry in rounds for platform in short for mark in entry.platforms.get(platform, ())}
+            known = {
+                (platform, mark) for entry in rounds for platform in short for mark in entry.platforms.get(platform, ())
+            }
             return any((platform, mark) not in known for platform in short for mark in platforms.get(platform, ()))
     found = [claim for claim in progress.claims if claim.specialist == name and claim.support == "supported"]
     return any(not any(repeats(claim, other) for other in found) for claim in claims)

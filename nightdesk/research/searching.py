@@ -15,7 +15,7 @@ from nightdesk.domain.plan import MOST_SEARCHES, PAGES_PER_ROUND, Lead, Purpose,
 from nightdesk.domain.source import Source
 from nightdesk.domain.words import stems
 from nightdesk.errors import Failed
-from nightdesk.research.clearing import cleared
+from nightdesk.research.clearing import cleared_leads
 from nightdesk.research.desk import Job
 from nightdesk.research.querying import ask, each
 from nightdesk.sources.choice import for_looking_up, for_specialist, of_the_web
@@ -110,17 +110,7 @@ def choose(job: Job) -> None:
         links = [url for url in leads.links if url in notebook.links][:_MOST_LINKS]
         return Leads(searches=tuple(searches), links=tuple(links))
 
-    def sent(leads: Leads) -> list[str]:
-        return [] if job.assignment.in_documents else [lead.text for lead in leads.searches]
-
-    def edited(leads: Leads, texts: Sequence[str]) -> Leads:
-        known = {lead.text: lead for lead in leads.searches}
-        return Leads(searches=tuple(known.get(text, Lead(text=text)) for text in texts), links=leads.links)
-
-    def work() -> tuple[Leads, list[Query]]:
-        return cleared(job, "choose", Leads, propose, sent, edited), []
-
-    job.record.once(job.at.key("choose"), Leads, work)
+    job.record.once(job.at.key("choose"), Leads, lambda: (cleared_leads(job, "choose", propose), []))
 
 
 def _connectors(job: Job) -> list[str]:

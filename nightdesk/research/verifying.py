@@ -39,7 +39,9 @@ def _page(got: Source | Failed) -> Page:
     cause = str(got).partition(": ")[2] if "://" in str(got).partition(": ")[0] else str(got)
     if got.code in ("throttled", "timeout"):  # it may well be there
         return Page(cause=cause, finding="unchecked")
-    return Page(cause=cause, finding="paywalled" if got.code in ("wall", "robots", "scripts") or cause in _WALLED else "broken")
+    return Page(
+        cause=cause, finding="paywalled" if got.code in ("wall", "robots", "scripts") or cause in _WALLED else "broken"
+    )
 
 
 def gather(job: Job) -> None:

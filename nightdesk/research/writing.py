@@ -1,8 +1,10 @@
 """From claims to a published report: analyse, write, check, revise, publish."""
 
 from dataclasses import replace
+from typing import get_args
 
 from nightdesk.checks.drafts import check_draft, checks_by_place, cleared
+from nightdesk.domain.annex import gathered
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check
@@ -10,6 +12,7 @@ from nightdesk.domain.critiques import to_fix
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import gaps
 from nightdesk.domain.plan import latest
+from nightdesk.domain.recipe import Annexing
 from nightdesk.domain.report import PUBLISHED_ID, Outline, Report
 from nightdesk.reports.method import losses, method, shortfalls
 from nightdesk.reports.reviews import reviews, unchecked, unheard, unreviewed
@@ -86,6 +89,16 @@ def _research_report(job: Job, dossier: Dossier) -> Report:
     return report.model_copy(update=notes)
 
 
+def _annexed(job: Job, report: Report) -> Report:
+    annex, last = gathered(job.record.annexes().values()), {state.task.kind: state for state in job.record.tasks()}
+    failed = [kind for kind in get_args(Annexing) if kind in last and last[kind].status == "failed"]
+    missing = [
+        f"The {kind} step failed, so its part of the report is missing. The notes give the cause." for kind in failed
+    ]
+    notes = {"shortfalls": (*report.shortfalls, *annex.shortfalls, *missing), "method": (*report.method, *annex.method)}
+    return report.model_copy(update=notes | {"annex": annex})
+
+
 def publish(job: Job) -> None:
     """Make the report as it will be read. The last gate releases it."""
     record, edition = job.record, job.task.edition
@@ -93,12 +106,16 @@ def publish(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
         if (view := job.brief.recipe.view) == "general":
             report = _research_report(job, dossier := _dossier(job))
+        elif view == "trends":
+            dossier, report = record.appraised(), Report(id=PUBLISHED_ID)
         else:
             dossier = record.appraised()
             lacks = unchecked(record) if view == "annotated" else unheard(record)
             report = Report(id=PUBLISHED_ID, shortfalls=tuple(lacks), method=tuple(reviews(record)))
         name = PUBLISHED_ID + (f".{edition}" if edition > 1 else "")
-        report = report.model_copy(update={"id": name, "appraisals": dossier.appraisals, "ratings": dossier.ratings})
+        report = _annexed(job, report).model_copy(
+            update={"id": name, "appraisals": dossier.appraisals, "ratings": dossier.ratings}
+        )
         compared = job.brief.previous and job.desk.ledger.has(job.brief.previous)
         return Nothing(), [report, *(comparison(job).new(report, record.all(Change)) if compared else [])]
 

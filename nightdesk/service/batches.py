@@ -116,7 +116,7 @@ class Batches:
         read: dict[object, tuple[Brief, list[Source]]] = {}
         prepared = {}
         for key, request, brief in questions:
-            if (same := (*request.docs, None, *request.context, brief.filters.since)) not in read:
+            if (same := (*request.docs, None, *request.context, request.codebase, brief.filters.since)) not in read:
                 try:
                     read[same] = self._site.take_in(request, brief)
                 except InputError as error:

@@ -20,7 +20,7 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x", "on"), True) | dict.fromk
     ("false", "no", "n", "0", "off"), False
 )
 _SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
-_NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate"}
+_NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate", "no_compute": "compute"}
 
 
 def _text(value: object) -> str:
@@ -84,11 +84,12 @@ def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
     return {
         **dict.fromkeys(("question", "depth", "length", "max_time", "task_time"), _text),
         **dict.fromkeys(("focus", "include_domains", "exclude_domains", "approve"), _parts),
-        **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate"), _truth),
+        **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate", "compute"), _truth),
         **dict.fromkeys(("docs", "context"), lambda value: [path(part) for part in _parts(value, r"[;\n]")]),
         **({} if folder else {"docs": lambda value: list(map(Path, _parts(value)))}),
         "recipe": lambda value: str(path(value)) if "." in _text(value) else _text(value),
         "register": path,
+        "codebase": path,
         "since": _day,
         "max_cost": _cost,
         "max_tokens": _count,

@@ -110,6 +110,8 @@ class Schedules:
 
     def _standing(self, question: Question) -> StandingQuestion:
         site, docs = self._site, question.request.docs
+        if question.request.codebase:
+            raise InputError("--codebase cannot be scheduled: the code is read once, when a run is started.")
         if site.settings.embedded:
             find_files(docs, site.settings.home)
             docs = list(map(real_path, docs))

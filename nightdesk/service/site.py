@@ -117,12 +117,17 @@ class Site:
 
     def take_in(self, request: "Request", brief: Brief) -> tuple[Brief, list[Source]]:
         """Snapshot the request's documents, so that workers need none of the user's paths."""
-        if not request.docs and not request.context:
+        if not (request.docs or request.context or request.codebase):
             return brief, []
+        from nightdesk.documents.codebase import take_in_codebase
         from nightdesk.documents.intake import documents_for
 
         home, store = self.settings.home, self.ledger.snapshots
         brief, documents = documents_for(brief, request.docs, self.context(request), home, store, self._reading)
+        if request.codebase:
+            code = take_in_codebase(request.codebase, store, self._reading)
+            brief = brief.model_copy(update={"unreadable": (*brief.unreadable, *code.unreadable)})
+            documents += code.sources
         for file in brief.unreadable:
             self.say(f"Skipped {file}.")
         return brief, documents
@@ -134,7 +139,7 @@ class Site:
 
     def get_ready(self, *briefs: Brief) -> None:
         """For work on these."""
-        if self.settings.embedded and briefs[0].recipe.view != "critique":
+        if self.settings.embedded and briefs[0].recipe.view in ("general", "annotated"):
             self.download(briefs[0])
         self.refresh_keys(*briefs)
         self.up()

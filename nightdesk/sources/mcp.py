@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -103,7 +104,7 @@ async def _session(server: McpServer, refusals: list[CallError]) -> AsyncIterato
             program, *arguments = server.command
             started = StdioServerParameters(command=program, args=arguments, env=server.env, cwd=server.cwd)
             # What it prints may hold its keys, or what it was asked.
-            transport = stdio_client(started, stack.enter_context(open(os.devnull, "w")))  # noqa: PTH123
+            transport = stdio_client(started, stack.enter_context(Path(os.devnull).open("w")))
         yield await stack.enter_async_context(Client(transport))
 
 

@@ -37,7 +37,9 @@ def _direct(result: Result, http: Http) -> Result:
     return result
 
 
-def search(model: Model, key: str | None, query: Search, seconds: float, http: Http) -> tuple[list[Result], Spend | None]:
+def search(
+    model: Model, key: str | None, query: Search, seconds: float, http: Http
+) -> tuple[list[Result], Spend | None]:
     from nightdesk.models.chat import Request, complete  # slow to import
 
     text = " ".join([query.text, " OR ".join(f"site:{site}" for site in query.sites)]).strip()

@@ -16,8 +16,8 @@ from nightdesk.errors import Failed, OverBudget, Refused
 from nightdesk.gateway import FREE, Call, Gateway
 from nightdesk.sources import provider
 from nightdesk.sources.connector import RESULTS, Page, Result, Search, Service, well_formed
-from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.families import PROVIDER, connector_of
+from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.transport import Http
 from nightdesk.store.calls import CallKind
 from nightdesk.store.record import Record
@@ -78,6 +78,8 @@ class Services:
         connector, base = connector_of(name), self._bases[name]
         turn = partial(self._pacing.turn, base, connector.interval if base == connector.url else 0)
         http = self.http if kind == "search" else replace(self.http, seconds=2 * self._brief.timeouts.page_request)
+        if any(base in role.feeds.values() for role in self._brief.roles.values()):  # which could redirect anywhere
+            http = self._strangers
 
         def perform() -> tuple[object, Spend]:
             try:
@@ -90,7 +92,7 @@ class Services:
 
         def offline() -> bool:
             """A service that has worked is waited for, unless another can be reached."""
-            others = (url for other, url in self._brief.connectors.items() if other != name and not alone)
+            others = [url for other, url in self._brief.connectors.items() if other != name and ":" not in other][:3]
             worked = self._record.calls.answered("search") | self._record.calls.answered("data")
             return bool(worked) and base.startswith("http") and not any(map(self.http.reaches, others))
 
@@ -119,7 +121,9 @@ class Services:
         cursor = ""
         for n in range(_MOST_PAGES):
             try:
-                got = self.call(f"{key}/{n}" if n else key, name, partial(page, cursor), "search", alone=alone and not n)
+                got = self.call(
+                    f"{key}/{n}" if n else key, name, partial(page, cursor), "search", alone=alone and not n
+                )
             except Failed:
                 if not n:
                     raise

@@ -1,6 +1,6 @@
 """From search results to sources: the page itself, a paper's text, or the copy that came with the result."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,18 +14,18 @@ from nightdesk.sources.walls import wall
 from nightdesk.sources.web import Web
 from nightdesk.store.record import Record
 
-ABSTRACT = "Abstract"
 _OPENING = 5000  # characters of a full text, in which its title must stand
 
 
-def _described(snapshot: Snapshot, paper: Paper) -> Snapshot:
-    return replace(
+def _kept(web: Web, url: str, snapshot: Snapshot, paper: Paper, via: str = "") -> Source:
+    described = replace(
         snapshot,
         title=paper.title[:200],
         published=paper.published or snapshot.published,
         standing="Retracted" if paper.retracted else "",
         genre="preprint" if paper.is_preprint else "journal",
     )
+    return web.keep(url, described, via=via, publisher=paper.publisher, paper=paper.model_copy(update={"abstract": ""}))
 
 
 class Shelf:
@@ -46,7 +46,9 @@ class Shelf:
     def kept(self, handles: Iterable[str]) -> tuple[Listing, ...]:
         """From which a later step can make a shelf with these handles."""
         listings = (self._listings[handle] for handle in handles if handle in self)
-        return tuple(entry.model_copy(update={"paper": entry.paper and self._merged(entry.paper)}) for entry in listings)
+        return tuple(
+            entry.model_copy(update={"paper": entry.paper and self._merged(entry.paper)}) for entry in listings
+        )
 
     def handle(self, listing: Listing) -> str | None:
         """None where a filter rules it out, whatever the service made of that filter."""
@@ -91,19 +93,25 @@ class Shelf:
 
 def read_paper(record: Record, web: Web, paper: Paper, via: str, *, in_full: bool) -> Source:
     """Its open full text if that is wanted and can be had; or else its abstract; or else its own page."""
-    about = {"publisher": paper.publisher, "paper": paper.model_copy(update={"abstract": ""})}
     if (in_full or not paper.abstract) and (address := web.wanted(paper.full_text)):
         with suppress(Failed):
             page = web.fetch(address)
             snapshot = record.snapshots.get(page.snapshot)
             is_it = coverage(paper.title, f"{snapshot.title} {snapshot.text[:_OPENING]}") >= 0.7
             if is_it and len(snapshot.text) > 2 * len(paper.abstract):
-                return web.keep(page.url, _described(snapshot, paper), **about)
+                return _kept(web, page.url, snapshot, paper)
     if not any(map(str.isalnum, paper.abstract)):
         page = web.fetch(paper.url)
-        return web.keep(page.url, _described(record.snapshots.get(page.snapshot), paper), **about)
+        return _kept(web, page.url, record.snapshots.get(page.snapshot), paper, "its own page")
+    return read_citer(web, paper, (), via)
+
+
+def read_citer(web: Web, paper: Paper, contexts: Sequence[str], via: str) -> Source:
+    """What an index has of a paper: its abstract, and the sentences in which it cites another."""
     builder = Builder("abstract/1")
     builder.heading(1, paper.title)
-    builder.heading(2, ABSTRACT)
-    builder.add("paragraph", paper.abstract)
-    return web.keep(paper.url, _described(builder.snapshot(), paper), via=via, **about)
+    for heading, paragraphs in (("Abstract", [paper.abstract]), ("Where it cites", contexts)):
+        builder.heading(2, heading * any(paragraphs))
+        for paragraph in paragraphs:
+            builder.add("paragraph", paragraph)
+    return _kept(web, paper.url, builder.snapshot(), paper, via)

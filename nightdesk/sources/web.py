@@ -16,8 +16,8 @@ from nightdesk.domain.words import clean
 from nightdesk.errors import Failed, Unreadable
 from nightdesk.gateway import FREE, Call, Gateway
 from nightdesk.sources.connector import Service
-from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.families import connector_of
+from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.services import PATIENCE, Keys, Services
 from nightdesk.sources.transport import Guard, Http, Reply, is_public
 from nightdesk.sources.walls import is_shell, wall
@@ -25,6 +25,7 @@ from nightdesk.store.record import Record
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 8
+_API_IS_DOWN = ("throttled", "refused", "offline", "transient")
 _LONGEST_CRAWL_DELAY = 10.0
 
 
@@ -111,14 +112,20 @@ class Web:
                 raise
             return self._rendered(renderer, url)
 
-    def _through(self, name: str, url: str) -> Source:
+    def _through(self, name: str, url: str) -> Source | str:
+        """Where the public API is out of reach or out of quota, the page itself may still be open."""
         read = connector_of(name).read
         assert read
 
         def work(service: Service) -> object:
             return self.keep(url, read(service, url), via=name).model_dump(mode="json")
 
-        return Source.model_validate(self.services.call(f"page/{digest(url)}", name, work, "page"))
+        try:
+            return Source.model_validate(self.services.call(f"read/{digest(url)}", name, work, "page"))
+        except Failed as failure:
+            if failure.code not in _API_IS_DOWN or self._brief.connectors[name] != connector_of(name).url:
+                raise
+            return self._crawled(url)
 
     def _rendered(self, name: str, url: str) -> Source:
         render = connector_of(name).render

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import sqlalchemy as sa
 
 from nightdesk import clock
+from nightdesk.domain.annex import Annex, gathered
 from nightdesk.domain.appraisal import Appraiser
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
@@ -20,8 +21,10 @@ from nightdesk.domain.editions import Edition
 from nightdesk.domain.facts import Facts
 from nightdesk.domain.floors import Progress
 from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.messages import Position
 from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Plan, Query, Round, Task, TaskState
+from nightdesk.domain.recipe import Annexing
 from nightdesk.domain.report import PUBLISHED_ID, REVIEWED_ID, Report
 from nightdesk.domain.run import Run, Status, union_seconds
 from nightdesk.domain.source import Snapshot, Source
@@ -149,16 +152,28 @@ class Record:
     def published(self) -> Report | None:
         return next(iter(self.all(Report, [self.run().report])), None)
 
+    def annexes(self) -> dict[str, Annex]:
+        """By task: of each kind, the last that is done."""
+        done = {
+            s.task.kind: s.task.id for s in self.tasks() if s.task.kind in get_args(Annexing) and s.status == "done"
+        }
+        return {
+            name: self.result(Position(ledger="", run=self.id, task=name).key(kind), Annex)
+            for kind, name in done.items()
+        }
+
     def appraised(self, report: Report | None = None) -> Dossier:
         """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand.
 
         They stand as `report` fixed them; by default, as the one that is under review or that ended the run did.
         """
         claims, checks = self.all(Claim), self.all(Check)
-        sources = self.sources(entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence)
         run = self.run()
         reports = [report] if report else self.all(Report, [REVIEWED_ID, run.report if run.ended_at else ""])
-        if fixed := [report for report in reports if report.appraisals]:
+        annex = reports[-1].annex if reports else gathered(self.annexes().values())
+        quoted = [entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence]
+        sources = self.sources([*quoted, *annex.source_ids])
+        if fixed := [report for report in reports if report.ratings]:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
             ratings = rate(sources, self.brief.question)
@@ -179,6 +194,7 @@ class Record:
             self.all(Plan),
             finished,
             self.approvals.all(),
+            self.annexes,
         )
 
     def tasks(self) -> list[TaskState]:

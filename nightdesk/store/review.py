@@ -17,6 +17,6 @@ def for_review(record: Record) -> list[Row]:
     if status not in PUBLISHED or not report:
         raise InputError(f"Run {record.id} is {status}, and has no report to critique.")
     sources = [source for source, _ in record.appraised().sources.values()]
-    checks = [check for check in record.all(Check) if check.kind in ("source", "counter")]
+    checks = [check for check in record.all(Check) if check.kind in ("source", "counter", "compute")]
     reviewed: Report = report.model_copy(update={"id": REVIEWED_ID})
     return [reviewed, *record.all(Manuscript), *record.all(Claim), *checks, *sources, *record.all(Query)]

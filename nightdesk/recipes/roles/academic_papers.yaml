@@ -8,3 +8,5 @@ instructions: >-
 cues: [paper, study, scientific, trial, literature, peer-reviewed, academic, clinical]
 search_terms: [study, systematic review]
 platforms: [papers]
+connectors: [arxiv, semantic_scholar, openalex, pubmed, web]
+sites: [openreview.net, aclanthology.org, proceedings.mlr.press, proceedings.neurips.cc, dl.acm.org, usenix.org]

@@ -7,3 +7,8 @@ instructions: >-
   each report to its author. One complaint is an anecdote, so look for how often it recurs.
 cues: [developer, bug, migrate, migration, production, maintainer]
 search_terms: [issues, experience in production]
+connectors: [github, stackexchange, hackernews, reddit, web]
+kinds: {github: [issues]}
+sites: [lobste.rs, dev.to]
+feeds:
+  lobsters: https://lobste.rs/rss

@@ -7,3 +7,9 @@ instructions: >-
   and amounts raised from valuations. Look for the filing behind a press report.
 cues: [funding, investor, valuation, layoff, acquisition, startup]
 search_terms: [funding round, investors]
+connectors: [web, edgar]
+kinds: {edgar: [D, 8-K, S-1]}
+sites: [news.crunchbase.com, techcrunch.com, layoffs.fyi, sifted.eu, axios.com]
+feeds:
+  crunchbase-news: https://news.crunchbase.com/feed/
+  techcrunch: https://techcrunch.com/feed/

@@ -7,3 +7,6 @@ instructions: >-
   from results. Prefer filings and statistical offices to summaries of paid reports.
 cues: [market, revenue, industry, sales, demand, forecast]
 search_terms: [market size, annual report]
+connectors: [web, edgar, wikipedia]
+kinds: {edgar: [10-K, S-1, 8-K]}
+sites: [gartner.com, idc.com, forrester.com, mckinsey.com, cbinsights.com, redmonk.com, oecd.org]

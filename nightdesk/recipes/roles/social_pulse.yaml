@@ -3,8 +3,10 @@ tier: fast
 scope: Reddit, Hacker News, X and long-form blogs.
 exclusions: Issue trackers, press releases and papers.
 instructions: >-
-  Use site filters to find discussions in several communities. Record who holds a view and on what experience,
+  Find discussions in several communities. Record who holds a view and on what experience,
   and look for the strongest dissent. A post is evidence of an opinion, not of the fact it asserts.
 cues: [reddit, opinion, sentiment, community, hype]
-search_terms: ["site:reddit.com", "site:news.ycombinator.com"]
-platforms: [Reddit threads, Hacker News comments, X threads, long-form posts]
+search_terms: [experience]
+platforms: [reddit_threads, subreddits, hn_comments, hn_stories, x_threads, long_posts]
+connectors: [reddit, hackernews, web]
+sites: [x.com, substack.com, news.ycombinator.com, medium.com, lobste.rs, reddit.com]

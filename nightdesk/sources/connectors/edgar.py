@@ -87,7 +87,8 @@ def read(service: Service, url: str) -> Snapshot:
     reply = _get(service, f"{folder}/{style}{match['file']}")
     reply.check()
     try:
-        snapshot = filings.read(reply.body, "htm" if style else match["file"].rpartition(".")[2].lower())
+        suffix = "htm" if style else match["file"].rpartition(".")[2].lower()
+        snapshot = replace(filings.read(reply.body, suffix), genre="filing")
     except Unreadable as error:
         raise Failed(str(error), "unreadable") from error
     if not (header := _header(service, folder, match["number"])):

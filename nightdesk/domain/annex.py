@@ -1,0 +1,58 @@
+"""What a recipe's further steps add to a report: calculations, papers to read, deals, and places in a codebase."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.calculations import Calculation
+from nightdesk.domain.claim import Evidence
+from nightdesk.domain.deals import Deal
+from nightdesk.domain.papers import Paper
+
+Stage = Literal["overview", "foundations", "further", "retracted"]  # in the order of reading
+
+
+class Reading(Frozen):
+    paper: Paper
+    stage: Stage
+    source_id: str = ""  # empty where nothing of it could be read
+    cited_by: int = 0  # of the other papers that were met
+    critics: tuple[Evidence, ...] = ()  # each in a paper that cites it
+
+
+class Application(Frozen):
+    """What a finding means for the user's code."""
+
+    claim: str
+    places: tuple[Evidence, ...] = ()
+    is_gap: bool = False
+    note: str = ""
+    experiment: str = ""
+
+
+class Annex(Frozen):
+    calculations: tuple[Calculation, ...] = ()
+    readings: tuple[Reading, ...] = ()
+    deals: tuple[Deal, ...] = ()
+    applications: tuple[Application, ...] = ()
+    method: tuple[str, ...] = ()
+    shortfalls: tuple[str, ...] = ()
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [
+            *(entry for calculation in self.calculations for entry in calculation.evidence),
+            *(entry for reading in self.readings for entry in reading.critics),
+            *(mention.evidence for deal in self.deals for mention in (*deal.mentions, *deal.disputed)),
+            *(entry for application in self.applications for entry in application.places),
+        ]
+
+    @property
+    def source_ids(self) -> list[str]:
+        named = (*(r.source_id for r in self.readings), *(c.source_id for c in self.calculations))
+        return list(dict.fromkeys(filter(None, (*named, *(entry.source_id for entry in self.evidence)))))
+
+
+def gathered(parts: Iterable[Annex]) -> Annex:
+    parts = list(parts)
+    return Annex(**{name: tuple(item for part in parts for item in getattr(part, name)) for name in Annex.model_fields})

@@ -1,0 +1,8 @@
+# What `nightdesk trends` runs.
+name: trends
+view: trends
+connectors: [github, npm, pypi, hackernews]
+steps:
+  - {id: measure, kind: measure}
+  - {id: publish, kind: publish, depends_on: [measure]}
+critics: {}
