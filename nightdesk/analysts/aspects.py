@@ -69,6 +69,8 @@ class Aspect:
 
     @cached_property
     def facets(self) -> list[Facet]:
+        if not is_english(self.text):
+            return []
         text, overview = self.text.lower(), _facets()["overview"]
         said = set(re.findall(r"\w+", text))
         found = [f for f in _facets().values() if (re.search(f.pattern, text) if f.pattern else said & set(f.asks))]
@@ -88,7 +90,7 @@ class Aspect:
     @property
     def is_broad(self) -> bool:
         """Whether it asks about a subject as a whole. A long topic names something within one."""
-        whole = len(self.topic.split()) <= _LONGEST_SUBJECT and not self.wants_amount and is_english(self.text)
+        whole = len(self.topic.split()) <= _LONGEST_SUBJECT and not self.wants_amount
         return whole and bool(self.facets) and all(facet.broad for facet in self.facets)
 
     @property
@@ -102,7 +104,7 @@ class Aspect:
     def statements(self) -> list[list[str]]:
         """A quote of the kind that is asked for entails the statements of one of these groups."""
         facet = next((facet for facet in self.facets if facet.shows), None)
-        if facet is None or not is_english(self.text):
+        if facet is None:
             return []
         own = [[statement.format(self.topic) for statement in facet.shows]]
         if facet.opposite and (gone := _RID_OF.fullmatch(self.topic)):

@@ -1,9 +1,11 @@
 """Which sentences of a passage can be quoted alone."""
 
 import re
+from itertools import pairwise
 
+from nightdesk.domain.languages import MARKS
 from nightdesk.domain.source import Block
-from nightdesk.domain.words import Span, addresses, count_words, sentences
+from nightdesk.domain.words import Span, addresses, count_words, is_english, sentences
 
 _ITSELF = r"(?:[A-Z]{2,}|paper|study|document|proposal|article|report|page|post|guide|chapter)\b"
 _LEANS_BACK = re.compile(
@@ -14,6 +16,11 @@ _LEANS_BACK = re.compile(
     r"|Additionally|Consequently|Nevertheless|Conversely|Finally|Second(?:ly)?|Third(?:ly)?|Doing so|As a result"
     r"|As such|In addition|In (?:this|that|these|other|contrast|particular)|For (?:example|instance|this|these|that)"
     r"|On the other hand|The (?:latter|former|same|other)|Because of this|With (?:this|that)|Here|Again|Another)\b)"
+)
+_LEANS_BACK_ELSEWHERE = re.compile(
+    r"(?:Er|Sie|Dies\w*|Da(?:bei|her|durch|nach|zu)|Deshalb|Jedoch|Außerdem|Él|Ella|Esto|Sin embargo|Además|Elle|Cela"
+    r"|Cependant|Acest\w*|Aceasta|Totuși|Bu|Ancak|Ayrıca|Он[аио]?|Это|Однако|Αυτ\w+|Ωστόσο|Nó|Họ|Điều này|Tuy nhiên"
+    r"|वह|यह|इसके|हालांकि|وهو|وهي|ومع ذلك|لكن)[ ,]|[他她它这這]|其(?!实)|但是|然而|因此|此外|これ|それ|その|しかし"
 )
 _DANGLES = re.compile(
     rf"[^.:;]*(?:, (?:this|these)\b(?! {_ITSELF})| these \w+| such (?!as|that)| the (?:latter|former))"
@@ -28,9 +35,14 @@ _POINTS_ELSEWHERE = re.compile(
     r"(?:\w+ )?(?:above|below)|the above|this (?:section|example|table|figure))\b|^See\b",
     re.IGNORECASE,
 )
-_WHOLE = re.compile(r"[.!。！][\"”’)\]]*$")
+_WHOLE = re.compile(r"(?:[.!。！।۔։።][\"”“’»」』)）\]]*|[\u0e00-\u0eff][^.]{0,20})$")  # Thai and Lao have no full stop
+_PROSE_SIGNS = frozenset(f" ,.，。、،।{MARKS}")
 _LIST_BEGUN = re.compile(r":  ")  # two spaces, where a passage joins a list to its lead-in
 _LONGEST, _WHOLE_PASSAGE = 100, 70  # words
+
+
+def _leans_back(text: str) -> bool:
+    return bool((_LEANS_BACK if is_english(text) else _LEANS_BACK_ELSEWHERE).match(text))
 
 
 def windows(text: str) -> list[Span]:
@@ -39,7 +51,7 @@ def windows(text: str) -> list[Span]:
     found = [(spans[0][0], spans[-1][1])] if spans and count_words(text) <= _WHOLE_PASSAGE else []
     for n, core in enumerate(spans):
         first = last = n
-        while first and _LEANS_BACK.match(text, spans[first][0]):
+        while first and _leans_back(text[slice(*spans[first])]):
             if count_words(text[spans[first - 1][0] : core[1]]) > _LONGEST:
                 break
             first -= 1
@@ -53,21 +65,24 @@ def windows(text: str) -> list[Span]:
                 break
             last += 1
         found.append((spans[first][0], spans[last][1]))
+    if not is_english(text):  # shared words can't tell which of two neighbours holds the answer
+        pairs = ((first[0], second[1]) for first, second in pairwise(spans))
+        found += [(start, end) for start, end in pairs if count_words(text[start:end]) <= _LONGEST]
     return list(dict.fromkeys(found))
 
 
 def form(text: str, block: Block) -> float:
     """Zero for a quote that reads as it stands, and a logit or more less for each way in which it doesn't."""
     labelled = block.kind in ("row", "field")
-    prose = sum(c.isalpha() or c in " ,." for c in text) / len(text)
+    prose = sum(c.isalpha() or c in _PROSE_SIGNS for c in text) / len(text)
     faults = [
-        (2.5, _LEANS_BACK.match(text)),
+        (2.5, _leans_back(text)),
         (2.0, _DANGLES.match(text)),
         (4.5, _ON_ITSELF.search(text)),
         (3.0, _POINTS_ELSEWHERE.search(text)),
-        (5.0, text.endswith((":", "?", ","))),
+        (5.0, text.endswith((":", "?", ",", "：", "？", "，", "؟"))),
         (2.0, not _WHOLE.search(text)),
-        (2.5, not labelled and re.match(r"[a-z]+ |[^\w\"“]", text)),
+        (2.5, not labelled and re.match(r"[a-z]+ |[^\w\"“„«《「『¡]", text)),
         (3.0, not labelled and count_words(text) < 7),
         (2.0, count_words(text) > _LONGEST),
         (2.0, not labelled and prose < 0.8),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from nightdesk.analysts import shapes
@@ -15,9 +16,10 @@ from nightdesk.analysts.translating import translated_labels
 from nightdesk.domain.claim import Check, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import is_reservation
+from nightdesk.domain.languages import strays
 from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.registration import tested
-from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, quoted
+from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, Table, quoted
 from nightdesk.domain.source import Passage
 from nightdesk.domain.words import is_english
 from nightdesk.errors import OverBudget
@@ -146,7 +148,7 @@ class Generative:
             sections.append(self._section(f"{key}/{n}", exhibits, outline, planned, sections))
         cited = [name for section in outline.sections for name in section.claims]
         values = {"outline": outline, "written": _gist(sections)}
-        ask = Ask("answer", "writer", shapes.Prose, exhibits.accept_prose, 1000, values, exhibits.of(cited))
+        ask = Ask("answer", "writer", shapes.Prose, partial(self._prose, exhibits), 1000, values, exhibits.of(cited))
         best = Paragraph(sentences=(quoted(dossier.claims[0]),))
         answer, _ = self._ask(f"{key}/answer", ask, lambda: ((best,), None))
         questions = tuple(Sentence(kind="label", text=question) for question in outline.open_questions)
@@ -159,10 +161,18 @@ class Generative:
         values = {"outline": outline, "section": planned, "words": words, "written": _gist(before)}
         shape = shapes.ProseWithTable if planned.table else shapes.Prose
         output = 600 + 5 * words + 1500 * planned.table
-        ask = Ask("write", "writer", shape, exhibits.accept_prose, output, values, exhibits.of(planned.claims))
+        ask = Ask("write", "writer", shape, partial(self._prose, exhibits), output, values, exhibits.of(planned.claims))
         claims = [exhibits.dossier.by_id[name] for name in planned.claims[:6]]
         paragraphs, table = self._ask(key, ask, lambda: (bullets(claims, exhibits.dossier), None))
         return Section(heading=Sentence(kind="label", text=planned.heading), paragraphs=paragraphs, table=table)
+
+    def _prose(self, exhibits: Exhibits, reply: shapes.Prose, shown: int) -> tuple[tuple[Paragraph, ...], Table | None]:
+        """A whole part in the wrong language is asked for again. Single sentences are left to the revision."""
+        paragraphs, table = exhibits.accept_prose(reply, shown)
+        astray = [strays(s.text, self._brief.question) for paragraph in paragraphs for s in paragraph.sentences]
+        if sum(astray) > len(astray) / 2:
+            raise BadReply("it is not in the language of the question")
+        return paragraphs, table
 
     def revise(self, key: str, dossier: Dossier, draft: Report, failures: dict[str, str]) -> Report:
         exhibits = Exhibits(dossier)

@@ -8,6 +8,7 @@ from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import draft_of, place_of
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
+from nightdesk.domain.languages import strays
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.report import PUBLISHED_ID, Paragraph, Placed, Report, Sentence, quoted
 
@@ -56,6 +57,8 @@ def _judge(key: str, placed: Placed, dossier: Dossier, grounding: Grounding) -> 
     text, evidence = sentence.text, dossier.evidence(sentence.claims)
     if len(text) > LONGEST_SENTENCE:
         return TOO_LONG
+    if strays(text, grounding.question, may_be_a_term=".row" in placed.place or ".column" in placed.place):
+        return Ruling("failed", reason="is not in the language of the question")
     if sentence.kind == "label":  # cites nothing, so it may name what the claims name but gives no figure
         evidence = dossier.evidence(dossier.by_id)
         labels = f"{grounding.labels(evidence, dossier)}\n{citable(evidence, dossier)}"

@@ -6,7 +6,7 @@ from rapidfuzz import fuzz
 
 from nightdesk.domain.claim import Proposal
 from nightdesk.domain.source import Passage
-from nightdesk.domain.words import Span, coverage, sentences
+from nightdesk.domain.words import Span, clean, coverage, sentences
 
 # One character for one, so that offsets survive.
 _FOLD = str.maketrans("“”„‘’–—‑", '"""\'\'---')
@@ -20,7 +20,7 @@ def _folded(text: str) -> str:
 
 def _copied(quote: str, text: str) -> tuple[float, Span]:
     """Where `text` holds `quote` or a close copy, widened to whole sentences so no qualifier is cut off."""
-    match = fuzz.partial_ratio_alignment(_folded(quote), _folded(text), score_cutoff=_CLOSE_COPY)
+    match = fuzz.partial_ratio_alignment(_folded(clean(quote)), _folded(text), score_cutoff=_CLOSE_COPY)
     if match is None or len(quote) < 8 or len(text) < len(quote) / 2:
         return 0, (0, 0)
     slack = 0 if match.score == 100 else 3  # a loose match can spill into the next sentence

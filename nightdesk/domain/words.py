@@ -2,22 +2,32 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 import sentencex
 import tantivy
 
+from nightdesk.domain.languages import ENGLISH, MARKS, language_of
+from nightdesk.domain.vocabulary import FUNCTION_WORDS
+
 Span = tuple[int, int]
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_WORD = re.compile(r"\w+(?:[-.'’]\w+)*")
+_LETTERS = re.compile(rf"\w[\w{MARKS}]*")
+_WORD = re.compile(rf"{_LETTERS.pattern}(?:[-.'’]{_LETTERS.pattern})*")
+# The dot of an ordinal ("im 19. Jahrhundert", "II. Mehmet") or of an initial.
+_ORDINAL = re.compile(r"(?:^|[\s(])(?:\d{1,2}|[IVX]{1,4}|[^\W\d])\.$")
+_THAI_PAUSE = re.compile("(?<=[\u0e01-\u0e45\u0e47-\u0e4e]) (?=[\u0e01-\u0e44])")
+_THAI_SENTENCE = 80  # characters
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _ADDRESS = re.compile(
-    r"(?:\b[a-z][a-z0-9+.-]{0,20}://|\b(?:mailto|javascript):(?=\S)|\bwww\.|\b10\.\d{4,9}/"
-    r"|\b[a-z0-9-]{1,63}\.(?:[a-z0-9-]{1,63}\.){0,5}[a-z]{2,12}/(?=\w))[^\s<>\"”]*[^\s<>\"”.,;:!?)\]]",
+    rf"(?:\b|(?<=[{UNSPACED}]))"
+    r"(?:[a-z][a-z0-9+.-]{0,20}://|(?:mailto|javascript):(?=\S)|www\.|10\.\d{4,9}/"
+    r"|[a-z0-9-]{1,63}\.(?:[a-z0-9-]{1,63}\.){0,5}[a-z]{2,12}/(?=\w))[^\s<>\"”。、，]*[^\s<>\"”。、，.,;:!?)\]]",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(
@@ -26,21 +36,7 @@ _AMOUNT = re.compile(
     r"(?: (?:percent|times|million|billion))?,? ?"
 )
 
-STOPWORDS = frozenset(
-    """a about above after again all also am an and any are as at be because been before being between both
-    but by can could did do does doing during each either else for from further had has have having he her
-    here him his how however i if in into is it its itself just let many may me might more most much must my
-    no nor not of off on once only or other our out over own s same shall she should so some such t than that
-    the their them then there these they this those through to too under until up upon us very was we were
-    what when where whether which while who whom whose why will with would you your""".split()
-)
-# Frequent in German, French, Spanish, Portuguese, Italian, Dutch, Nordic and Indonesian text; rare in English.
-_FOREIGN = frozenset(
-    """der die das und ist nicht ein eine wie wer wann welche welcher welches wurde wurden von mit für den dem
-    auf sind hat im zu viele le la les des est une du dans que qui quel quelle quels pour sont el los las del
-    una por qué cuál cómo cuántos y en de não um uma os da são il di che è della sono het een van wat hoe och
-    är og er ikke yang dan apa""".split()
-)
+STOPWORDS = FUNCTION_WORDS[ENGLISH]
 
 ANALYZER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple())
@@ -65,7 +61,7 @@ def clean(text: str) -> str:
 
 def plain(text: str) -> str:
     """Its words alone, in one case."""
-    return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold()))
+    return " ".join(_LETTERS.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def with_bigrams(text: str) -> str:
@@ -92,12 +88,14 @@ def words(text: str) -> list[str]:
 
 
 def keywords(text: str) -> list[str]:
-    return [word for word in words(text) if word.lower() not in STOPWORDS]
+    grammar = FUNCTION_WORDS.get(language_of(text), STOPWORDS)
+    return [word for word in words(text) if word.lower() not in STOPWORDS and word.lower() not in grammar]
 
 
 def count_words(text: str) -> int:
-    """Two characters of an unspaced script count as a word."""
-    return len(words(_UNSPACED_RUN.sub(" ", text))) + sum(map(len, _UNSPACED_RUN.findall(text))) // 2
+    """Two characters of Chinese or Japanese count as a word, and five of an unspaced alphabet such as Thai."""
+    unspaced = sum(len(run) / (2 if run[0] >= "\u3040" else 5) for run in _UNSPACED_RUN.findall(text))
+    return len(words(_UNSPACED_RUN.sub(" ", text))) + int(unspaced)
 
 
 def overlap(first: str, second: str) -> float:
@@ -114,11 +112,7 @@ def coverage(text: str, by: str) -> float:
 
 def is_english(text: str) -> bool:
     """Whether the English-only local models can be trusted with `text`."""
-    letters = [c for c in text if c.isalpha()]
-    if sum(not c.isascii() for c in letters) > 0.12 * len(letters):
-        return False
-    found = [word.lower() for word in words(text)]
-    return sum(word in _FOREIGN for word in found) <= sum(word in STOPWORDS for word in found)
+    return language_of(text) == ENGLISH
 
 
 def addresses(text: str) -> list[str]:
@@ -130,14 +124,31 @@ def without_addresses(text: str, replacement: str) -> str:
     return _ADDRESS.sub(replacement, text)
 
 
+def _at_pauses(text: str, start: int, end: int) -> Iterator[Span]:
+    """Thai ends a sentence with a space, and a phrase too. A long stretch is more likely to be a sentence."""
+    for pause in _THAI_PAUSE.finditer(text, start, end):
+        if min(pause.start() - start, end - pause.end()) >= _THAI_SENTENCE:
+            yield start, pause.start()
+            start = pause.end()
+    yield start, end
+
+
 def sentences(text: str) -> list[Span]:
     spans: list[Span] = []
-    for found in sentencex.get_sentence_boundaries("en", text):
+    language = language_of(text)
+    for found in sentencex.get_sentence_boundaries(language, text):
         piece = text[found["start_index"] : found["end_index"]]
         if piece.strip():
             start = found["start_index"] + len(piece) - len(piece.lstrip())
             end = start + len(piece.strip())
             # The splitter also cuts at the dot of "typing.TypedDict".
             in_word = spans and spans[-1][1] == start and text[start - 1] in ".?!"
-            spans.append((spans.pop()[0] if in_word else start, end))
-    return spans
+            runs_on = spans and language != ENGLISH and _runs_on(text[slice(*spans[-1])], text[start], language)
+            spans.append((spans.pop()[0] if in_word or runs_on else start, end))
+    return [part for span in spans for part in _at_pauses(text, *span)] if language == "th" else spans
+
+
+def _runs_on(before: str, first: str, language: str) -> bool:
+    """Whether the dot that ends `before` belongs to an abbreviation or an ordinal."""
+    dotted_ordinals = language in ("de", "tr", "da", "fi", "pl", "cs", "hu")
+    return before.endswith(".") and (first.islower() or (dotted_ordinals and bool(_ORDINAL.search(before))))

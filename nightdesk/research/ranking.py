@@ -1,5 +1,7 @@
 """Find the passages that answer a specialist's questions: BM25, then the cross-encoder, then their sentences.
 
+The cross-encoder reads only English. In other languages, the terms that a passage shares with the question decide.
+
 The cross-encoder finds the passage that answers a pointed question. It can't answer a broad one ("How does X
 work?"), because every passage about X suits that equally. So for those, the sources devoted to the subject are
 found first, and their passages are weighed mostly by where they stand and what kind of thing they say.
@@ -14,10 +16,11 @@ from itertools import zip_longest
 from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.checks.selection import Relevance
-from nightdesk.domain.figures import names_another_version
+from nightdesk.domain.figures import figures, names_another_version
+from nightdesk.domain.likeness import Likeness
 from nightdesk.domain.plan import Lead
 from nightdesk.domain.source import Excerpt, Passage, context_of, has_lapsed
-from nightdesk.domain.words import is_english
+from nightdesk.domain.words import is_english, sentences
 from nightdesk.research.subjects import Loader, devoted_sources
 from nightdesk.store.index import Hit, Index
 
@@ -28,6 +31,9 @@ _HITS_PER_SEARCH = 60
 _CANDIDATES = 80  # in a round, over all of a specialist's questions
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
 _WEIGHED = 2  # excerpts of a passage
+_SECOND_LOOKS = 2  # passages that are read sentence by sentence, before a question is given up
+_SURROUNDINGS = 1500  # characters on each side of a passage
+_UNREAD = 2.0  # the benefit of the doubt for a passage that only a language model can read
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
 _DIRECT = 6.5  # above this logit, a passage from any other source answers a broad question in so many words
 _DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
@@ -37,6 +43,11 @@ def _trusted(logit: float, source_id: str, devoted: Collection[str]) -> float:
     if not devoted:
         return logit
     return _BROAD_TRUST * logit + (0.0 if source_id in devoted else max(0.0, logit - _DIRECT))
+
+
+def _is_on_another_version(text: str, question: str) -> bool:
+    """German capitalises every noun, so there "im Jahr 2010" reads as a version of "Jahr"."""
+    return names_another_version(text, question) and (is_english(question) or not figures(question) <= figures(text))
 
 
 def passage_key(question: int, hit: Hit | Passage) -> str:
@@ -56,6 +67,10 @@ class Ranker:
     @cached_property
     def _aspects(self) -> list[Aspect]:
         return [Aspect(question) for question in self.questions]
+
+    @cached_property
+    def _likeness(self) -> list[Likeness]:
+        return [Likeness(a.topic if is_english(a.text) else a.text, self.index.scarcity) for a in self._aspects]
 
     @cached_property
     def _devoted(self) -> list[dict[str, float]]:
@@ -109,34 +124,49 @@ class Ranker:
         turns = zip_longest(*([(n, hit) for hit, _ in tally.most_common()] for n, tally in enumerate(votes)))
         chosen = [entry for turn in turns for entry in turn if entry][: _CANDIDATES + 20 * (len(votes) - 1)]
         passages = self._passages(chosen)
-        logits = self._logits([(passage.question, passage.context, passage.text) for passage in passages])
-        scored = []
-        for passage, logit in zip(passages, logits, strict=True):
-            aspect, devoted = self._aspects[passage.question], self._devoted[passage.question]
-            if self.strict and passage.source_id not in devoted and is_english(aspect.text):
-                logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
-            logit -= 8 * (self.strict and names_another_version(f"{passage.context} {passage.text}", aspect.text))
-            # A good place never makes up for being irrelevant, unless the whole source is about the subject.
-            merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
-            scored.append(
-                passage.model_copy(update={"score": round(merit + _trusted(logit, passage.source_id, devoted), 3)})
-            )
+        logits = self._logits([(p.question, p.context, p.text, self._around(p)) for p in passages])
+        scored = list(map(self._scored, passages, logits))
+        for n in range(len(self.questions)):
+            own = sorted((i for i, p in enumerate(scored) if p.question == n), key=lambda i: -scored[i].score)
+            if own and scored[own[0]].score < RELEVANT and self._is_worth_a_second_look(n):
+                for i in own[:_SECOND_LOOKS]:
+                    scored[i] = self._scored(passages[i], max(logits[i], self._best_sentence(passages[i])))
         return sorted(scored, key=lambda passage: -passage.score)
 
-    def _logits(self, entries: Sequence[tuple[int, str, str]]) -> list[float]:
-        """For each (question, context, text). Where the English model can't be trusted, shared words decide."""
+    def _is_worth_a_second_look(self, n: int) -> bool:
+        """Not in later rounds, which find nothing because the answers have been taken."""
+        return not self.seen and not self._devoted[n] and is_english(self.questions[n])
+
+    def _best_sentence(self, passage: Passage) -> float:
+        """The cross-encoder overlooks an answer that a passage gives in passing."""
+        return max(self._logits([(passage.question, "", passage.text[a:b], "") for a, b in sentences(passage.text)]))
+
+    def _scored(self, passage: Passage, logit: float) -> Passage:
+        aspect, devoted = self._aspects[passage.question], self._devoted[passage.question]
+        if self.strict and passage.source_id not in devoted and is_english(aspect.text) and is_english(passage.text):
+            logit -= 16 * max(0.0, _ON_TOPIC - self.index.share(aspect.topic, f"{passage.context} {passage.text}"))
+        logit -= 8 * (self.strict and _is_on_another_version(f"{passage.context} {passage.text}", aspect.text))
+        # A good place never makes up for being irrelevant, unless the whole source is about the subject.
+        merit = passage.score if logit >= RELEVANT or passage.source_id in devoted else min(0.0, passage.score)
+        return passage.model_copy(update={"score": round(merit + _trusted(logit, passage.source_id, devoted), 3)})
+
+    def _around(self, passage: Passage) -> str:
+        text = self.load([passage.source_id])[passage.source_id][1].text
+        return text[max(0, passage.start - _SURROUNDINGS) : passage.end + _SURROUNDINGS]
+
+    def _logits(self, entries: Sequence[tuple[int, str, str, str]]) -> list[float]:
+        """For each (question, context, text, surroundings). The English model reads only English pairs."""
         pairs = [
             [(wording, f"{context}: {text}" if context else text) for wording in self._aspects[n].wordings]
             if is_english(self.questions[n]) and is_english(text)
             else []
-            for n, context, text in entries
+            for n, context, text, _ in entries
         ]
         logits = iter(self.relevance([pair for group in pairs for pair in group]))
+        doubt = 0.0 if self.strict else _UNREAD
         return [
-            max(next(logits) for _ in group)
-            if group
-            else 12 * (self.index.share(self._aspects[n].topic, f"{context} {text}") - 0.25)
-            for group, (n, context, text) in zip(pairs, entries, strict=True)
+            max(next(logits) for _ in group) if group else self._likeness[n].logit(f"{context} {text}", around) + doubt
+            for group, (n, context, text, around) in zip(pairs, entries, strict=True)
         ]
 
     def with_excerpts(self, passages: Sequence[Passage]) -> list[Passage]:
@@ -144,7 +174,7 @@ class Ranker:
         sources = self.load({passage.source_id for passage in passages})
         windows = [excerpts.windows(passage.text) for passage in passages]
         # Read without their title and heading, which would lend relevance to any sentence under them.
-        bare = [(p.question, "", p.text[a:b]) for p, spans in zip(passages, windows, strict=True) for a, b in spans]
+        bare = [(p.question, "", p.text[a:b], "") for p, spans in zip(passages, windows, strict=True) for a, b in spans]
         logits = iter(self._logits(bare))
         result = []
         for passage, spans in zip(passages, windows, strict=True):

@@ -10,12 +10,15 @@ import tantivy
 from filelock import FileLock
 
 from nightdesk.domain.base import digest
-from nightdesk.domain.source import Snapshot, Source
-from nightdesk.domain.words import ANALYZER, stems, with_bigrams
+from nightdesk.domain.source import Snapshot, Source, context_of
+from nightdesk.domain.terms import Word, sought, terms
+from nightdesk.domain.words import ANALYZER, is_english, keywords, stems, with_bigrams
 
-_VERSION = 2
+_VERSION = 3
 _KEPT_INDEXES = 12
 _BOOSTS = {"text": 1.0, "heading": 0.5, "title": 0.6}
+_SAMPLE = 3000  # characters that tell the language of a source
+_MOST_GRAMS = 0.7  # of a word's, for a passage to count as having it
 
 
 class Hit(NamedTuple):
@@ -28,6 +31,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in _BOOSTS:
         builder.add_text_field(name, tokenizer_name="stems", index_option="freq")
+    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("source", stored=True, tokenizer_name="raw", index_option="basic")
     builder.add_unsigned_field("span", stored=True)
     return builder.build()
@@ -43,15 +47,17 @@ class Index:
         # One thread keeps the order of passages, and so the order of ties, the same in every build.
         writer = self._index.writer(heap_size=128_000_000, num_threads=1)
         for source, snapshot in sources:
-            title = with_bigrams(source.title)
+            title, english = with_bigrams(source.title), is_english(snapshot.text[:_SAMPLE])
             for start, end in snapshot.passages():
-                block = snapshot.block_at(start)
+                block, text = snapshot.block_at(start), snapshot.text[start:end]
                 document = tantivy.Document(
-                    text=with_bigrams(snapshot.text[start:end]),
+                    text=with_bigrams(text),
                     heading=with_bigrams(f"{block.heading} {block.header}"),
                     title=title,
                     source=source.id,
                 )
+                if not (english and is_english(text)):
+                    document.add_text("terms", " ".join(terms(f"{context_of(source.title, block)} {text}")))
                 document.add_unsigned("span", start)
                 document.add_unsigned("span", end)
                 writer.add_document(document)
@@ -62,16 +68,22 @@ class Index:
 
     def search(self, text: str, limit: int) -> list[Hit]:
         """`text` is taken as words, never as query syntax."""
-        schema, query = self._index.schema, tantivy.Query
-        clauses = [
-            (tantivy.Occur.Should, query.boost_query(query.term_query(schema, field, stem, "freq"), boost))
-            for stem in sorted(stems(text))
-            for field, boost in _BOOSTS.items()
-        ]
+        named = stems(text if is_english(text) else " ".join(keywords(text)))
+        by_stem = [(field, stem, boost) for stem in sorted(named) for field, boost in _BOOSTS.items()]
+        groups = [part.grams if isinstance(part, Word) else (part.alone, *part.runs) for part in sought(text)]
+        by_term = [("terms", term, 1 / len(group)) for group in groups for term in group if term]
+        # A passage in another language is in the index both ways, and must not score twice for it.
+        query = tantivy.Query.disjunction_max_query([self._any(by_stem), self._any(by_term)])
         searcher = self._index.searcher()
-        found = searcher.search(query.boolean_query(clauses), limit, count=False).hits if clauses else []
+        found = searcher.search(query, limit, count=False).hits
         documents = (searcher.doc(address) for _, address in found)
         return [Hit(document["source"][0], *document["span"]) for document in documents]
+
+    def _any(self, wanted: Sequence[tuple[str, str, float]], least: int = 1) -> tantivy.Query:
+        """Each is a field, a term and its weight."""
+        schema, query = self._index.schema, tantivy.Query
+        clauses = [query.boost_query(query.term_query(schema, f, term, "freq"), weight) for f, term, weight in wanted]
+        return query.boolean_query([(tantivy.Occur.Should, clause) for clause in clauses], least)
 
     def share(self, topic: str, text: str) -> float:
         """How much of `topic` is in `text`, with rare words counting for more."""
@@ -82,6 +94,19 @@ class Index:
         """Inverse passage frequency."""
         searcher = self._index.searcher()
         return math.log(1 + (searcher.num_docs + 1) / (searcher.doc_freq("text", stem) + 1))
+
+    def scarcity(self, wanted: Word | str) -> float:
+        """The rarity of a word or a term in any language, where 1 is that of one which no passage has."""
+        searcher = self._index.searcher()
+        if isinstance(wanted, Word):
+            grams = [("terms", gram, 1.0) for gram in wanted.grams]
+            count = searcher.search(self._any(grams, math.ceil(_MOST_GRAMS * len(grams))), 1).count
+        else:
+            count = searcher.doc_freq("terms", wanted)
+        spelled = wanted.whole if isinstance(wanted, Word) else wanted
+        if spelled.isascii() and spelled.isalnum():  # English passages are in the index by their stems alone
+            count = max([count, *(searcher.doc_freq("text", stem) for stem in stems(spelled))])
+        return math.log(1 + (searcher.num_docs + 1) / (count + 1)) / math.log(searcher.num_docs + 2)
 
 
 def clear_indexes(root: Path) -> None:
