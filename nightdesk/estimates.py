@@ -51,7 +51,7 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
     steps += [(CALCULATOR, recipe.has("compute"), 2500, 400), ("analyst", recipe.has("apply"), 9000, 1200)]
     steps += [(SEARCHER, 2 * on_web, 12_000, 300)]
     spends = [
-        (n, priced(brief.cast[role].models[0], into, out, role == SEARCHER))
+        (n, priced(brief.cast[role].models[0], into, out, int(role == SEARCHER)))
         for role, n, into, out in steps
         if role in brief.cast
     ]

@@ -12,7 +12,6 @@ SECRET = "s3cret-key"
 
 class Api:
     def __init__(self, world, monkeypatch):
-        monkeypatch.setattr("tests.world.step_of", lambda prompt: "api")  # here, JSON that is posted is not a prompt
         # These are kept by address, and a port can come round again.
         monkeypatch.setattr(reddit, "_tokens", {})
         monkeypatch.setattr(stackexchange, "_not_before", {})

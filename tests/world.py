@@ -124,9 +124,14 @@ class _Handler(BaseHTTPRequestHandler):
         raw = self.rfile.read(int(headers.get("content-length", 0))).decode()
         if "json" in headers.get("content-type", ""):
             body = json.loads(raw)
-            parts = [body.get(key, []) for key in ("system", "systemInstruction", "messages", "contents")]
+            parts = [
+                body.get(key, [])
+                for key in ("system", "systemInstruction", "messages", "contents", "instructions", "input")
+            ]
             prompt = "\n".join(_strings(parts))
-            return Asked(step_of(prompt), url.path, prompt, headers, body)
+            return Asked(
+                step_of(prompt) if "model" in body or "/models/" in url.path else "api", url.path, prompt, headers, body
+            )
         params = {name: values[0] for name, values in parse_qs(url.query or raw).items()}
         if query := params.get("q") or params.get("srsearch"):
             return Asked("search", url.path, query, headers, params)

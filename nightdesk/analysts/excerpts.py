@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from nightdesk.domain.figures import has_measurement
 from nightdesk.domain.languages import MARKS
 from nightdesk.domain.source import Block
 from nightdesk.domain.words import Span, addresses, count_words, is_english, sentences
@@ -73,7 +74,7 @@ def windows(text: str) -> list[Span]:
 
 def form(text: str, block: Block) -> float:
     """Zero for a quote that reads as it stands, and a logit or more less for each way in which it doesn't."""
-    labelled = block.kind in ("row", "field")
+    labelled = block.kind in ("row", "field") or (block.kind == "item" and has_measurement(text))
     prose = sum(c.isalpha() or c in _PROSE_SIGNS for c in text) / len(text)
     faults = [
         (2.5, _leans_back(text)),

@@ -40,6 +40,7 @@ _NOT_A_ROUND = re.compile(
     r"^ (?:valuation|to date|so far|in total|total|overall|since|fund\b|for its \w* ?fund\b)", re.I
 )
 _UNSETTLED = any_of("reportedly|rumou?red|in talks|denied|denies|not|never|if|previously|earlier|last year")
+_RUNNING_TOTAL = any_of("to date|so far|in total|in all|since")
 _FILED_CUT = any_of(r"reduction in force|workforce reduction|reduc\w+ (?:of |in )?(?:its |our |the \S+ )?workforce")
 _STAGE = re.compile(r"\b(?:(?:pre-)?seed|Series [A-K])\b", re.IGNORECASE)
 _INVESTORS = re.compile(rf"\b(?:led by|from|including) (?P<names>(?:{_WORD}|a16z)(?:(?: |, | and | & ){_WORD}){{0,9}})")
@@ -92,7 +93,8 @@ def _amount(event: Event, said: str, at: int) -> Quantity | None:
         counts_people = not figure.is_money and _STAFF.search(said[figure.start : figure.end + 30])
         return figure._replace(unit=PERCENT if figure.unit == PERCENT else PEOPLE) if counts_people else None
     is_funding = _FUNDS.search(said) or re.search(r"\brais", said[:at], re.IGNORECASE)
-    return figure if figure.is_money and is_funding and not _NOT_A_ROUND.match(said[figure.end :]) else None
+    is_other = _NOT_A_ROUND.match(said[figure.end :]) or _RUNNING_TOTAL.search(said[:at])
+    return figure if figure.is_money and is_funding and not is_other else None
 
 
 def _in_press(source: Source, said: str, evidence: Evidence) -> Iterator[Mention]:

@@ -21,14 +21,18 @@ _MEASURES = {
     for names, factor in factors.items()
     for name in names.split()
 }  # fmt: skip
+_MODIFIERS = "paying|paid|active|monthly|daily|weekly|registered|unique|total|full-time|enterprise"
 _QUANTITY = re.compile(
     rf"(?<![\w.,/:])(?P<sign>(?:[A-Z]{{1,2}})?[{CURRENCIES}] ?|(?:USD|EUR|GBP) ?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?)(?![.,:/]?\d)"
     r"(?P<scale>[ -]?(?i:thousand|million|billion|trillion)\b|(?:[kKMB]|mn|bn)\b|(?<=\d)m\b)?"
     r"(?P<unit> ?%| ?per ?cent\b(?!age)| ?[x×](?!\w)|[ -]times\b|-?fold\b)?"
-    r"(?: ?(?P<noun>[^\W\d_]+)\b)?"
+    rf"(?:(?: (?:{_MODIFIERS})(?= [a-z]))* ?(?P<noun>[^\W\d_]+)\b)?"
 )
 _LABELLED = re.compile(r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section))[ -]$")
+_MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
+_DAY = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH})\b")
+_AGE = re.compile(r"\b(?:aged?|ages) (?:from |of |between )?(?:\d\d? ?(?:to|and|[-–]) ?)?$")
 _NO_UNIT = STOPWORDS | {"last", "compared", "versus", "vs", "per", "next", "today", "now", "respectively", "earlier"}
 
 
@@ -69,11 +73,16 @@ def _unit(found: re.Match[str]) -> tuple[str, float, int]:
 
 
 def quantities(text: str, start: int = 0, end: int | None = None) -> Iterator[Quantity]:
-    """Those between two offsets. The number of a label, such as "RFC 9110", is none."""
+    """Those between two offsets. A day, an age and the number of a label, such as "RFC 9110", are none."""
     for found in _QUANTITY.finditer(text, start, len(text) if end is None else end):
         unit, factor, last = _unit(found)
         is_bare = not (found["sign"] or found["unit"] or found["scale"] or "," in found["digits"]) and factor == 1
-        if is_bare and unit != YEAR and _LABELLED.search(text[max(start, found.start() - 30) : found.start()]):
+        lead = text[max(start, found.start() - 30) : found.start()]
+        if (
+            is_bare
+            and unit != YEAR
+            and (_LABELLED.search(lead) or _AGE.search(lead) or _DAY.match(text, found.start()))
+        ):
             continue
         scale = 10.0 ** _POWERS.get((found["scale"] or "").strip(" -").lower(), 0)
         decimals = len(found["digits"].partition(".")[2])

@@ -3,7 +3,7 @@
 import contextvars
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -16,12 +16,13 @@ from nightdesk.errors import Failed, Wait
 from nightdesk.research.desk import Job
 from nightdesk.sources.choice import of_the_web
 from nightdesk.sources.connector import RESULTS, Search
-from nightdesk.sources.families import connector_of
+from nightdesk.sources.families import PROVIDER, connector_of
 from nightdesk.sources.services import Listing
 from nightdesk.sources.shelf import Shelf
 
 T = TypeVar("T")
 R = TypeVar("R")
+_Put = tuple[int, Lead, str, Search]  # a search's number, with one connector that it goes to
 
 _AT_ONCE = 8
 _SITE = re.compile(r"(?<!\S)site:(?:www\.)?([\w-]+(?:\.[\w-]+)+)\S*")
@@ -101,15 +102,33 @@ class Answers:
         return sorted(votes, key=lambda handle: -votes[handle])
 
 
+def _retaken(asked: Sequence[_Put], replies: Sequence[object], ables: Sequence[Mapping[str, Search]]) -> list[_Put]:
+    """The searches that only connectors which are down were sent, each for one that has answered another."""
+    worked = [
+        (n, name)
+        for (n, _, name, _), got in zip(asked, replies, strict=True)
+        if not isinstance(got, Failed) and connector_of(name).reach != "feed"
+    ]
+    load, tried, retaken = Counter(name for _, name in worked), {(n, name) for n, _, name, _ in asked}, []
+    for n, lead in {n: lead for n, lead, _, _ in asked if n not in dict(worked)}.items():
+        if others := [name for name in ables[n] if name in load and (n, name) not in tried and name != PROVIDER]:
+            load[name := min(others, key=load.__getitem__)] += 1
+            retaken.append((n, lead, name, ables[n][name]))
+    return retaken
+
+
 def ask(
     job: Job, step: str, by: str, leads: Sequence[Lead], names: Sequence[str], role: str = "", most: int = RESULTS
 ) -> Answers:
     """A connector with a small quota gets only the first searches of a specialist, unless no other takes the rest."""
     web, kinds = job.web, job.brief.roles[role].kinds if role in job.brief.roles else {}
-    asked: list[tuple[int, Lead, str, Search]] = []
+    ables = [
+        {name: s for name in names if (s := _search(n, lead, name, job.brief.filters, kinds.get(name, ())))}
+        for n, lead in enumerate(leads)
+    ]
+    asked: list[_Put] = []
     sent = Counter[str]()
-    for n, lead in enumerate(leads):
-        able = {name: s for name in names if (s := _search(n, lead, name, job.brief.filters, kinds.get(name, ())))}
+    for n, (lead, able) in enumerate(zip(leads, ables, strict=True)):
         free = [name for name in able if sent[name] < (connector_of(name).per_round or len(leads))]
         if able and all(connector_of(name).reach == "feed" for name in free):
             free.append(min((name for name in able if name not in free), key=sent.__getitem__, default=""))
@@ -117,7 +136,7 @@ def ask(
             sent[name] += 1
             asked.append((n, lead, name, able[name]))
 
-    def put(entry: tuple[int, Lead, str, Search]) -> list[Listing]:
+    def put(entry: _Put) -> list[Listing]:
         n, _, name, search = entry
         alone = len(job.brief.connectors | job.brief.services) == 1
         return web.services.search(
@@ -125,6 +144,8 @@ def ask(
         )
 
     replies = each(put, asked)
+    if retaken := _retaken(asked, replies, ables):
+        asked, replies = [*asked, *retaken], [*replies, *each(put, retaken)]
     shelf = Shelf(job.record, web, (listing for got in replies if not isinstance(got, Failed) for listing in got))
     lists = [
         (query_row(job, lead, name, 0, str(got), by), [])

@@ -104,7 +104,7 @@ async def _session(server: McpServer, refusals: list[CallError]) -> AsyncIterato
             program, *arguments = server.command
             started = StdioServerParameters(command=program, args=arguments, env=server.env, cwd=server.cwd)
             # What it prints may hold its keys, or what it was asked.
-            transport = stdio_client(started, stack.enter_context(Path(os.devnull).open("w")))
+            transport = stdio_client(started, stack.enter_context(Path(os.devnull).open("w")))  # noqa: SIM115
         yield await stack.enter_async_context(Client(transport))
 
 

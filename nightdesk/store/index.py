@@ -100,7 +100,7 @@ class Index:
         searcher = self._index.searcher()
         if isinstance(wanted, Word):
             grams = [("terms", gram, 1.0) for gram in wanted.grams]
-            count = searcher.search(self._any(grams, math.ceil(_MOST_GRAMS * len(grams))), 1).count
+            count = searcher.search(self._any(grams, math.ceil(_MOST_GRAMS * len(grams))), 1).count  # type: ignore[attr-defined]
         else:
             count = searcher.doc_freq("terms", wanted)
         spelled = wanted.whole if isinstance(wanted, Word) else wanted
