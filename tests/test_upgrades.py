@@ -28,6 +28,8 @@ from nightdesk.store.ledger import Ledger
 from tests import corpus
 from tests.drill import NeedsRevising
 from tests.harness import eventually
+from tests.test_papers import TOPIC, Indexes
+from tests.test_reach import only
 from workflows import steps
 
 HISTORIES = Path(__file__).parent / "histories"
@@ -73,7 +75,7 @@ def test_a_change_that_would_break_a_run_in_flight_fails_the_replay(monkeypatch)
 
 
 @pytest.mark.skipif(not os.environ.get("NIGHTDESK_SAVE_HISTORIES"), reason="adds to tests/histories")
-def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, hooks):
+def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, hooks, sites):
     client, world.model, names = desk.client, NeedsRevising(), {}
 
     def asked(run_id, version):
@@ -113,6 +115,14 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
         eventually(lambda n=count: len(found := client.ledger.batches.of("saved")) == n and found[0].ended_at)
     firing = client.ledger.batches.of("saved")[0]
     names |= {"firing": firing.workflow, "recheck": next(iter(firing.runs.values())), "continued": long}
+
+    (code := tmp_path / "code").mkdir()
+    (code / "queue.py").write_text("ENCRYPTION = False\n")
+    (tmp_path / "users.csv").write_text("Year,Users\n2023,1\n2024,2\n2025,4\n")
+    names["papers"] = desk.run(TOPIC, Indexes(sites).env, recipe="papers", codebase=code)["id"]
+    world.publish("News", "Acme Robotics raised $18 million in Series A funding for robotics.")
+    names["funding"] = desk.run("robotics", only(searxng=world), recipe="funding")["id"]
+    names["trends"] = client.trends([str(tmp_path / "users.csv")], Request(""))
 
     histories = {}
     HISTORIES.mkdir(exist_ok=True)

@@ -32,7 +32,10 @@ _QUANTITY = re.compile(
 _LABELLED = re.compile(r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section))[ -]$")
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
 _DAY = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH})\b")
-_AGE = re.compile(r"\b(?:aged?|ages) (?:from |of |between )?(?:\d\d? ?(?:to|and|[-–]) ?)?$")
+_AGE_OR_END_YEAR = re.compile(
+    r"\b(?:aged?|ages) (?:from |of |between )?(?:\d\d? ?(?:to|and|[-–]) ?)?$|\b(?:19|20)\d\d[-–]{1,2}$"
+)
+_PERIODS = {"years", "quarter", "month", "week", "day"}
 _NO_UNIT = STOPWORDS | {"last", "compared", "versus", "vs", "per", "next", "today", "now", "respectively", "earlier"}
 
 
@@ -51,7 +54,7 @@ class Quantity(NamedTuple):
     def is_like(self, other: "Quantity") -> bool:
         """In "from 100 to 140 users", only one of them has the noun."""
         units = {self.unit, other.unit}
-        return len(units) == 1 or ("" in units and not units & {PERCENT, TIMES, YEAR})
+        return len(units) == 1 or ("" in units and not units & {PERCENT, TIMES, YEAR, *_PERIODS})
 
 
 def _unit(found: re.Match[str]) -> tuple[str, float, int]:
@@ -81,7 +84,7 @@ def quantities(text: str, start: int = 0, end: int | None = None) -> Iterator[Qu
         if (
             is_bare
             and unit != YEAR
-            and (_LABELLED.search(lead) or _AGE.search(lead) or _DAY.match(text, found.start()))
+            and (_LABELLED.search(lead) or _AGE_OR_END_YEAR.search(lead) or _DAY.match(text, found.start()))
         ):
             continue
         scale = 10.0 ** _POWERS.get((found["scale"] or "").strip(" -").lower(), 0)
