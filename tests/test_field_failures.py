@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from nightdesk.sources import searxng
+from nightdesk.sources.connectors import searxng
 from tests import corpus
 from tests.corpus import MEASURED
 from tests.harness import eventually

@@ -124,6 +124,8 @@ def test_rounds_are_cross_checked_and_only_corroborated_ones_are_totalled(desk, 
     assert "$23 million in 2 corroborated rounds." in export["report"]
     assert "120 jobs in 1 corroborated layoff." in export["report"]
     assert "a filing has $17.5 million" in export["report"]
+    tags = {claim["text"][:4]: claim["tag"] for claim in export["claims"]}
+    assert (tags["Acme"], tags["Bolt"], tags["Dart"]) == ("Verified", "Likely", "Speculative")
     assert "**Speculative: single source" in export["report"]
 
 

@@ -138,6 +138,8 @@ def test_other_figures_are_recomputed(text, expected):
         "Of the budget, 45% went to 30 of 120 teams.",
         "Revenue grew 60%. Plans cost from $10 to $14.",
         "Revenue grew 60%. The event runs from 10 to 14 March.",
+        "The diet would reduce deaths by 76%. With the diet, life is longer by 8.1 and 4.8 years.",
+        "Doses were increased by 14%. They were taken from 6 clinics for type 2 diabetes.",
         "Cases rose 60% between 1977-80 and 1981-84.",
         "Given use in the prior 3 years, there was a 71% reduction in risk (odds ratio, 0.29).",
         "Usage grew 60% among people aged from 18 to 24.",

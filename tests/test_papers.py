@@ -49,9 +49,11 @@ class Indexes:
         n, direction = int(linked[1]), linked[2]
         others = PAPERS[n][3] if direction == "references" else [m for m in PAPERS if n in PAPERS[m][3]]
         links = [services.semantic_scholar_link(self._paper(m), direction, [CRITICISM] * (m == 6)) for m in others]
-        return Reply(services.semantic_scholar_page(links))
+        return Reply({"offset": 0, "data": links})
 
     def _alex(self, asked):
+        if asked.path != "/works":
+            return Reply(status=404)
         retracted = services.openalex_work(
             3, *PAPERS[3][::2], is_retracted=True, publication_year=2022, publication_date="2022-05-01"
         )
@@ -65,6 +67,7 @@ def indexes(sites):
 
 def test_papers_are_walked_merged_read_criticised_and_put_in_order(desk, indexes):
     export = desk.run(TOPIC, indexes.env, recipe="papers", adversary=False)
+    assert export["status"] == "done", export["reason"]
     order = [(reading["paper"]["ids"]["doi"][-1], reading["stage"]) for reading in export["papers"]]
     assert order == [("2", "overview"), ("4", "foundations"), ("1", "foundations"), ("3", "retracted")]
     measuring = export["papers"][2]
@@ -78,6 +81,14 @@ def test_papers_are_walked_merged_read_criticised_and_put_in_order(desk, indexes
     entries = desk.client.export(export["id"], "bibtex")
     assert (entries.count("@article{"), entries.count("note = {Retracted}")) == (5, 1)
     assert "eprint = {2503.00001}" in entries
+
+
+def test_a_retracted_paper_disputes_nothing_whichever_index_gave_it(desk, indexes):
+    export = desk.run(TOPIC, indexes.env, recipe="papers")
+    records = {s["id"]: s["standing"] for s in export["sources"] if s["title"] == PAPERS[3][0]}
+    assert set(records.values()) == {"Retracted"}
+    against = {e["source_id"] for claim in export["claims"] for e in claim["evidence"] if e["stance"] == "contradicts"}
+    assert not against & records.keys()
 
 
 def test_the_count_and_the_depth_bound_the_walk(desk, indexes):

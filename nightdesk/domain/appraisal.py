@@ -9,6 +9,7 @@ from typing import Literal
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Check, Claim, Evidence, Outcome, merged
+from nightdesk.domain.deals import Deal
 from nightdesk.domain.groups import joined
 from nightdesk.domain.origins import Rating, copies, reprints
 from nightdesk.domain.recipe import Rules, Tag
@@ -84,6 +85,7 @@ class Appraiser:
     ratings: Mapping[str, Rating]
     rules: Rules
     today: date
+    deals: Sequence[Deal] = ()
 
     def appraise(self, claims: Sequence[Claim], checks: Iterable[Check]) -> dict[str, Appraisal]:
         """For each finding, and each claim of a manuscript."""
@@ -92,7 +94,8 @@ class Appraiser:
             if check.kind in ("source", "counter") or (check.kind, check.outcome) == ("compute", "failed"):
                 on[check.subject].append(check)
         groups = [*merged(claims), *([claim] for claim in claims if claim.method == "asserted")]
-        mirrored = list(_mirrored(groups, on))
+        standing = [g for g in groups if not any(has_lapsed(self.sources[e.source_id][0]) for e in g[0].evidence[:1])]
+        mirrored = list(_mirrored(standing, on))
         return {group[0].id: self._appraise(group, on, mirrored) for group in groups}
 
     def _tier(self, text: str, source_id: str) -> SourceTier:
@@ -180,9 +183,11 @@ class Appraiser:
         for denial, denied in mirrored:
             if any(map(denial.overlaps, own)) and not any(map(denied.overlaps, found)):
                 found.append(denied)
+        deal = next((deal for deal in self.deals if deal.is_counted and deal.is_stated_by(claim)), None)
+        found += [m.evidence for m in (deal.mentions if deal else ()) if not any(map(m.evidence.overlaps, own + found))]
         evidence = list(dict.fromkeys([*own, *found]))
         support, against = ([e for e in evidence if e.stance == side] for side in ("supports", "contradicts"))
-        tag = self._tag(claim, support, against)
+        tag = deal.tag if deal and not against else self._tag(claim, support, against)
         vendor_only = {self._tier(claim.text, entry.source_id) for entry in support} == {"vendor"}
         appraisal = Appraisal(
             claim=claim.id,

@@ -160,7 +160,7 @@ def trend(series: Series, source_id: str = "", inputs: Sequence[Input] = ()) -> 
     if series.shares:
         (name, most), whole = max(series.shares, key=lambda part: part[1]), sum(part for _, part in series.shares)
         top = instruments.share(most, whole) if whole else 0
-        said = f"{name} has the largest share: {shown(top)}% of {shown(whole)}, among {len(series.shares):,}."
+        said = f"{name} has the largest share: {shown(most)} of {shown(whole)}, or {shown(top)}%."
         return Calculation(
             outcome="passed", summary=said, code=source_of(instruments.share), result={"top_share": top}, **about
         )

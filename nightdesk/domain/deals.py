@@ -8,7 +8,7 @@ from typing import Literal
 from nightdesk.domain import instruments
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.calculations import Calculation, Input, source_of
-from nightdesk.domain.claim import Evidence
+from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.groups import joined
 from nightdesk.domain.origins import Rating, copies
 from nightdesk.domain.quantities import PERCENT, YEAR, Quantity, money, quantities
@@ -78,6 +78,11 @@ class Deal(Frozen):
     @property
     def is_counted(self) -> bool:
         return self.tag in ("Verified", "Likely") and self.day is not None
+
+    def is_stated_by(self, claim: Claim) -> bool:
+        """Whether it was drawn from one of these mentions, and gives that amount and no other."""
+        said = {figure.value for figure in quantities(claim.text) if figure.unit != YEAR}
+        return any(said == {m.amount} and any(map(m.evidence.overlaps, claim.evidence)) for m in self.mentions)
 
 
 def name_of(company: str) -> str:

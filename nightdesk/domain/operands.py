@@ -158,6 +158,7 @@ def pairs_near(statement: str, own: Place | None, around: Place, stated: Span | 
         if (
             len(alike) == len(found) == 1
             and not doubtful
+            and (found[0].is_ordered or not scope)
             and not (own and _AHEAD.search(own.text[own.text.find("%") :]))
         ):
             return found, True

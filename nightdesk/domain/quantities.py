@@ -29,7 +29,9 @@ _QUANTITY = re.compile(
     r"(?P<unit> ?%| ?per ?cent\b(?!age)| ?[x×](?!\w)|[ -]times\b|-?fold\b)?"
     rf"(?:(?: (?:{_MODIFIERS})(?= [a-z]))* ?(?P<noun>[^\W\d_]+)\b)?"
 )
-_LABELLED = re.compile(r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section))[ -]$")
+_LABELLED = re.compile(
+    r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section|type|grade|stage|phase))[ -]$"
+)
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
 _DAY = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH})\b")
 _AGE_OR_END_YEAR = re.compile(

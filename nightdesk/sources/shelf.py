@@ -91,8 +91,16 @@ class Shelf:
         return source.model_copy(update={"id": f"p{source.id}"}) if private else source
 
 
+def _is_known_retracted(record: Record, paper: Paper) -> bool:
+    """Most indexes don't say, so what the run's walk found out holds for every record of the paper."""
+    known = [entry.paper for annex in record.annexes().values() for entry in annex.readings if entry.paper.retracted]
+    return bool(known) and merger([paper, *known])(paper).retracted
+
+
 def read_paper(record: Record, web: Web, paper: Paper, via: str, *, in_full: bool) -> Source:
     """Its open full text if that is wanted and can be had; or else its abstract; or else its own page."""
+    if _is_known_retracted(record, paper):
+        paper = paper.model_copy(update={"retracted": True})
     if (in_full or not paper.abstract) and (address := web.wanted(paper.full_text)):
         with suppress(Failed):
             page = web.fetch(address)

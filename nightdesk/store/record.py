@@ -177,7 +177,8 @@ class Record:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
             ratings = rate(sources, self.brief.question)
-            appraisals = Appraiser(sources, ratings, self.brief.recipe.rules, self.today).appraise(claims, checks)
+            appraiser = Appraiser(sources, ratings, self.brief.recipe.rules, self.today, annex.deals)
+            appraisals = appraiser.appraise(claims, checks)
         by_id = {claim.id: claim for claim in claims}
         return Dossier([by_id[name] for name in appraisals], sources, appraisals, ratings)
 
