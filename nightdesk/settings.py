@@ -114,6 +114,7 @@ class McpServer(Frozen):
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
     tools: Annotated[dict[str, dict[str, Any]], BeforeValidator(_tools)] = Field(min_length=1)
     public: bool = Field(False, description="Whether what it returns may shape web searches.")
+    hidden: tuple[str, ...] = Field((), repr=False, description="Whatever `filled` took from the environment.")
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -126,20 +127,23 @@ class McpServer(Frozen):
 
     def filled(self, name: str, environment: Mapping[str, str]) -> Self:
         """With the value of each `${VARIABLE}`."""
+        hidden = list(self.hidden)
 
         def value(found: re.Match[str]) -> str:
             if found[1] not in environment:
                 raise InputError(f"The MCP server {name} needs {found[1]}, which is not set.")
-            return environment[found[1]]
+            hidden.append(environment[found[1]])
+            return hidden[-1]
 
         fill = partial(re.sub, r"\$\{(\w+)\}", value)
         parts = {part: {key: fill(text) for key, text in getattr(self, part).items()} for part in ("env", "headers")}
-        command = tuple(map(fill, self.command))
-        return self.model_copy(update=parts | {"command": command, "url": self.url and fill(self.url)})
+        command, url = tuple(map(fill, self.command)), self.url and fill(self.url)
+        return self.model_copy(update=parts | {"command": command, "url": url, "hidden": tuple(hidden)})
 
     def secrets(self) -> list[str]:
         values = (*self.headers.values(), *(value for name, value in self.env.items() if _SECRET_NAME.search(name)))
-        return [value.rpartition(" ")[2] for value in values]
+        passwords = re.findall(r"://[^:/\s]*:(\S+)@", " ".join([*self.hidden, *self.env.values(), *self.command]))
+        return [*self.hidden, *passwords, *(value.rpartition(" ")[2] for value in values)]
 
 
 class Settings(Frozen):
@@ -223,6 +227,8 @@ class Settings(Frozen):
         stored = self.stored_keys()
         keys = [value for name, value in stored.items() if not name.endswith(" format")]
         handed = (McpServer.model_validate_json(value) for name, value in stored.items() if name.startswith("mcp://"))
+        variables = re.findall(r"\$\{(\w+)\}", " ".join(server.model_dump_json() for server in self.mcp.values()))
+        keys += [self.environment.get(variable, "") for variable in variables]
         keys += [secret for server in (*self.mcp.values(), *handed) for secret in server.secrets()]
         found = [*named, *keys, self.webhook.url, self.webhook.secret, password and password[1]]
         return {secret for secret in found if secret and len(secret) >= _SHORTEST_SECRET}

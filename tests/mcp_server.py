@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 SECRET = "Our Nightjar cluster ran Heron about 19% slower with encryption turned on."
 server = MCPServer("wiki")
@@ -29,9 +30,14 @@ def ask(space: str, words: str) -> str:
     return "# Minutes\n\nThe team agreed that Heron is slower with encryption turned on, but fast enough."
 
 
+@server.tool(structured_output=False)
+def say(query: str, reply: str) -> str:
+    return reply
+
+
 @server.tool()
 def broken(query: str) -> str:
-    raise RuntimeError("the index is gone")
+    raise ToolError(f"the index is gone from {os.environ.get('DATABASE')}")
 
 
 @server.tool()

@@ -98,6 +98,31 @@ def test_tools_take_the_arguments_that_the_user_gave_and_plain_text_is_a_source(
             search(url=over_http, tools=tools)
 
 
+def test_notices_and_echoes_are_no_sources_and_nested_records_keep_their_text(over_http):
+    def texts(reply):
+        found = search("heron speed", url=over_http, tools={"say": {"reply": reply}})
+        return [result.copy.text for result in found]
+
+    for nothing in ("No results found for query: heron speed", "Found 0 matching pages.", '{"name": "x", "hits": []}'):
+        assert texts(nothing) == []
+    for reply in (
+        f"Results for 'heron speed':\n\n{corpus.MEASURED}",
+        json.dumps({"issues": [{"key": "OPS-1", "fields": {"labels": [], "description": corpus.MEASURED}}]}),
+        json.dumps({"name": "search", "total": 1, "results": [{"text": corpus.MEASURED, "tags": ["a"]}]}),
+    ):
+        assert texts(reply) == [corpus.MEASURED]
+
+
+def test_whatever_a_server_is_given_from_the_environment_is_a_secret(shell):
+    wiki = {"command": COMMAND, "env": {"DATABASE": "${PLACE}"}, "tools": ["broken"]}
+    (shell.folder / "nightdesk.yaml").write_text(yaml.safe_dump({"mcp": {"wiki": wiki}}))
+    env = {"NIGHTDESK_SOURCES": "mcp:wiki", "PLACE": "hunter22-db", "NIGHTDESK_LIMITS__ATTEMPTS": "1"}
+    run = shell.json("run", corpus.QUESTION, "--depth", "quick", env=env)
+    text = shell("export", run["id"], "--format", "json").stdout
+    assert "the index is gone from [secret]" in text
+    assert "hunter22" not in text + "".join(path.read_text() for path in (shell.home / "logs").iterdir())
+
+
 @pytest.mark.parametrize(
     ("reply", "kind"),
     [(Reply(status=401), Refused), (Reply(status=429), Throttled), (Reply("<p>Hello</p>"), Transient)],

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import date
@@ -15,6 +16,7 @@ from nightdesk.errors import CallError, Failed, Offline, Refused, Transient, Unr
 from nightdesk.settings import McpServer
 from nightdesk.sources.connector import RESULTS, Connector, Page, Result, Search, Service
 from nightdesk.sources.transport import Reply
+from nightdesk.telemetry.scrubbing import scrub
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -23,6 +25,12 @@ if TYPE_CHECKING:
 _QUERY = "{query}"
 _ADDRESSES, _TITLES, _DATES = ("url", "uri", "link", "href"), ("title", "name"), ("published", "date", "created_at")
 _TEXTS = ("text", "content", "body", "markdown", "abstract", "snippet", "summary", "description")
+_NOTHING = re.compile(
+    r"\W*(?:sorry\W+)?(?:(?:i |we )?found )?"
+    r"(?:(?:no|0|zero) (?:\w+ ){0,2}(?:results?|match\w*|hits?|found)|nothing (?:was )?found)\b",
+    re.IGNORECASE,
+)
+_ECHO, _NOTICE = 40, 300  # characters that a line may have beside the search, and that a notice may have
 _STARTING = 3  # times a search's time limit, since a server may first have to be started
 
 
@@ -50,22 +58,40 @@ def _items(value: Any) -> Iterator[Mapping[str, Any]]:
     elif isinstance(value, list):
         yield from (item for entry in value for item in _items(entry))
     elif isinstance(value, dict):
-        inner = [entry for entry in value.values() if isinstance(entry, list) or len(value) == 1]
-        is_record = _field(value, (*_TEXTS, *_ADDRESSES, *_TITLES)) or not inner
-        yield from [value] if is_record else _items(inner)
+        lists = [entry for entry in value.values() if isinstance(entry, list) or len(value) == 1]
+        of_records = [entry for entry in lists if isinstance(entry, list) and all(isinstance(e, dict) for e in entry)]
+        # A name beside a list of records is the list's own. Beside a list of tags, it is a record's.
+        inner = of_records if _field(value, (*_ADDRESSES, *_TITLES)) else lists
+        is_record = _field(value, _TEXTS) or not inner or (_field(_flat(value), _TEXTS) and len(value) > 1)
+        yield from [_flat(value)] if is_record else _items(inner)
+
+
+def _flat(record: Mapping[str, Any]) -> dict[str, Any]:
+    """With the fields of its parts, where it has none of that name."""
+    parts = [_flat(part) for part in record.values() if isinstance(part, dict)]
+    return {name: value for part in (*reversed(parts), record) for name, value in part.items()}
+
+
+def _without_echo(text: str, query: str) -> str:
+    """A line that repeats the search would match it best of all. And "No results" is no source."""
+    lines = [line for line in text.splitlines() if query.lower() not in line.lower() or len(line) > len(query) + _ECHO]
+    kept = "\n".join(lines if len(query.split()) > 1 else text.splitlines())
+    return "" if len(kept) < _NOTICE and _NOTHING.match(kept) else kept
 
 
 def _field(item: Mapping[str, Any], names: tuple[str, ...]) -> str:
     return next((item[name] for name in names if isinstance(item.get(name), str) and item[name].strip()), "")
 
 
-def _results(place: str, reply: "CallToolResult") -> Iterator[Result]:
+def _results(place: str, query: str, reply: "CallToolResult") -> Iterator[Result]:
     blocks = [block.model_dump(mode="json") for block in reply.content]
     said = [block["text"] if "text" in block else block.get("resource", {}) for block in blocks]
     for item in _items(reply.structured_content or [part for part in said if part and not _is_binary(part)]):
         facts = (f"{name}: {value}" for name, value in item.items() if isinstance(value, str | int | float))
         try:
-            copy = extract((_field(item, _TEXTS) or " | ".join(facts)).encode(errors="ignore"), "markdown")
+            text = scrub(_field(item, _TEXTS) or " | ".join(facts))
+            text = _without_echo(text, query) if item.keys() == {"text"} else text
+            copy = extract(text.encode(errors="ignore"), "markdown")
         except Unreadable:
             continue
         published, url = None, _field(item, _ADDRESSES)
@@ -127,8 +153,8 @@ async def _search(server: McpServer, place: str, text: str, seconds: float, refu
             reply = await client.call_tool(name, _arguments(offered[name], given, text))
             if reply.is_error:
                 said = " ".join(getattr(block, "text", "") for block in reply.content)
-                raise Transient(f"{name} failed ({said[:200]})")
-            results += list(_results(f"{place}/{quote(name, safe='')}", reply))[: 2 * RESULTS]
+                raise Transient(f"{name} failed ({scrub(said)[:200]})")
+            results += list(_results(f"{place}/{quote(name, safe='')}", text, reply))[: 2 * RESULTS]
     return results
 
 
