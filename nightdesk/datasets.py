@@ -4,14 +4,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from nightdesk.domain.series import Series
 from nightdesk.errors import Unreadable
 from nightdesk.files import decode, real_path
-from nightdesk.tables import column_name
+from nightdesk.tables import column_name, dates, layouts
 from nightdesk.tables.columns import Cell, Column, is_value
 from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, delimited, json_values, reading, sheets, text_of
 from nightdesk.tables.headers import divide, filled
@@ -193,20 +194,36 @@ def _axis(columns: Sequence[Column]) -> Column:
     return found[0]
 
 
-def _series(column: Column, xs: Sequence[Any], ys: Sequence[Any]) -> Series:
-    points = sorted(((x, y) for x, y in zip(xs, ys, strict=True) if None not in (x, y)), key=lambda point: point[0])
+def _positions(axis: Column, xs: list[Cell]) -> tuple[Sequence[Cell], str]:
+    """Days with their fractions, where a day has values at several times. With what to say of that."""
+    days = {n: x for n, x in enumerate(xs) if isinstance(x, date)}
+    clock = {n: dates.part_of_day(f"{axis.cells[n]}".removesuffix(".0")) for n in days}
+    if len({(day, clock[n]) for n, day in days.items()}) == len(set(days.values())):
+        return xs, ""
+    first = min(days.values())
+    counted = [(days[n] - first).days + clock[n] if n in days else None for n in range(len(xs))]
+    return counted, f"A step of 1 is a day, counted from {first}."
+
+
+def _series(name: str, column: Column, rows: Sequence[int], xs: Sequence[Any], ys: Sequence[Any], note: str) -> Series:
+    points = sorted(((xs[n], ys[n]) for n in rows if None not in (xs[n], ys[n])), key=lambda point: point[0])
     notes = {
+        note: bool(note),
         f"Values given as “{UNDER_ONE}” are counted as 0.5.": UNDER_ONE in column.texts.values(),
         "Some rows share their date or number; each is a point.": len({x for x, _ in points}) < len(points),
-        "Values with no date or number beside them are left out.": len(points) < len(column.texts),
+        "Values with no date or number beside them are left out.": len(points) < sum(n in column.texts for n in rows),
     }
-    return Series(name=column.name, points=tuple(points), note=" ".join(note for note in notes if notes[note]))
+    return Series(name=name, points=tuple(points), note=" ".join(note for note in notes if notes[note]))
 
 
 def read_series(path: Path, x: str | None = None, y: str | None = None) -> list[Series]:
     """Each column of numbers, or `y`, over the date column, the first column of numbers, or `x`."""
     with reading(path):
         data = _load(path)
+        if not x and (
+            columns := layouts.turned(data.columns, data.places) or layouts.joined(data.columns, data.places)
+        ):
+            data = replace(data, columns=columns)
         wanted = [data.named(y)] if y else []
         axis = data.named(x) if x else _axis([column for column in data.columns if column not in wanted])
         numeric = [column for column in data.columns if column.kind == "number" and column is not axis]
@@ -216,8 +233,13 @@ def read_series(path: Path, x: str | None = None, y: str | None = None) -> list[
                 kind = "a date, such as 2025-03-31, or a number" if column is axis else "a number"
                 odd = (n for n, text in column.texts.items() if not is_value(text))
                 column.refuse(next(odd, next(iter(column.texts))), f"is not {kind}")
-        xs = data.values(axis)
-        found = [_series(column, xs, data.values(column)) for column in wanted if column is not axis]
+        xs, note = _positions(axis, data.values(axis))
+        values = {column: data.values(column) for column in wanted if column is not axis}
+        found = [
+            _series(f"{name}: {column.name}" if name else column.name, column, rows, xs, ys, note)
+            for name, rows in layouts.groups(data.columns, xs).items()
+            for column, ys in values.items()
+        ]
         if not (found := [series for series in found if series.points]):
             raise Unreadable(f"it needs {_NEEDED}. It has {', '.join(column.name for column in data.columns)}")
         return found

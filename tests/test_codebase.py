@@ -145,6 +145,14 @@ def test_blocks_hold_every_line_at_its_number_and_begin_at_definitions(encoding,
         ("a.yml", "  POSTGRES_PASSWORD: @@", "plain"),
         ("a.yml", "- name: DB_PASSWORD\n  value: @@", "plain"),
         ("Dockerfile", "ENV API_TOKEN=@@", RANDOM),
+        ("Dockerfile", "ENV DB_PASSWORD @@", "plain"),
+        ("a.py", 'STRIPE_KEY = "@@"', RANDOM),
+        ("a.py", 'pwd = "@@"', "plain"),
+        ("a.py", 'get("https://maps.test/x?key=@@", timeout=3)', RANDOM),
+        ("a.py", 'get(url, auth=("admin", "@@"))', "plain"),
+        ("a.py", 'init("https://@@@errors.test/1")', RANDOM),
+        ("a.sql", "CREATE USER app WITH PASSWORD '@@';", "plain"),
+        ("a.sh", "curl -u admin:@@ https://api.test", "plain"),
     ],
 )
 def test_a_secret_in_a_file_is_replaced(name, line, value):
@@ -165,6 +173,8 @@ password = os.environ["DB_PASSWORD"]
 login(password=password, token=settings.token, max_tokens=4096, tokenizer="bert-base-v2")
 TOKEN_URL, token = "https://id.test:8443/v2/token", "("
 fields = ("password", "email")
+CACHE_KEY, run = "user_profile_cache_v2", "docker run -u 1000:1000"
+sort_key = "created_at_descending_2"
 url = f"postgresql://app:{password}@db.test/x"
 def check(api_key: str, secret: bytes = b"") -> None: ...
 """

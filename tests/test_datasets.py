@@ -70,6 +70,31 @@ def test_a_google_trends_export_gives_a_series_a_term(saved):
     assert read_series(path, x="MONTH", y="Zig") == [zig]
 
 
+MONTHS = {"n": ((date(2023, 12, 1), 5), (date(2024, 1, 1), 7))}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Metric,2021,2022\nSales,5,7\nCost,2,3\n", {"Sales": ((2021, 5), (2022, 7)), "Cost": ((2021, 2), (2022, 3))}),
+        ("Metric,Dec 2023,Jan 2024\nn,5,7\n", MONTHS),
+        ("Year,Month,n\n2023,12,5\n2024,1,7\n", MONTHS),
+        ("Year,Month,n\n2023,December,5\n2024,Jan,7\n", MONTHS),
+        ("Period,n\n202312,5\n202401,7\n", MONTHS),
+        (
+            "Year,Product,n\n2021,a,1\n2021,b,9\n2022,a,2\n2022,b,8\n",
+            {"a: n": ((2021, 1), (2022, 2)), "b: n": ((2021, 9), (2022, 8))},
+        ),
+        (
+            "At,n\n2025-01-01 06:00,1\n2025-01-01 6:00 PM,2\n2025-01-02T06:00Z,3\n",
+            {"n": ((0.25, 1), (0.75, 2), (1.25, 3))},
+        ),
+    ],
+)
+def test_other_layouts_give_the_series_that_was_meant(saved, text, expected):
+    assert found(saved(text)) == expected
+
+
 def test_a_file_with_no_header_keeps_its_first_row_and_years_stay_numbers(saved):
     assert found(saved("2021,5\n2022,7\n")) == {"column 2": ((2021, 5), (2022, 7))}
     assert found(saved("Users,Year\n5,2021\n7,2022\n")) == {"Users": ((2021, 5), (2022, 7))}

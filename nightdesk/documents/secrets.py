@@ -22,6 +22,7 @@ _KEY_BLOCK = re.compile(
     r"(?:.{0,20000}?-----END [A-Z0-9 ]{0,50}-----|(?:.{0,300}?[A-Za-z0-9+/=]{20,})+)",
     re.DOTALL,
 )
+_RANDOM = r"(?=[\w+/=-]{0,80}\d)(?![a-z]+(?:[_-][a-z]+|[_-]?\d{1,4})+\b)[\w+/=-]{16,}"
 _VALUES = [
     re.compile(pattern)
     for pattern in (
@@ -33,11 +34,17 @@ _VALUES = [
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<value>[\w/-]{20,})",
         r"\b(?:Bearer|Basic) (?=[\w.+/=-]{0,80}[\d=])(?P<value>[\w.+/=-]{16,})",
         r"(?i:;\s?(?:password|pwd|accountkey))=(?![$<{%])(?P<value>[^\s;\"']+)",
+        rf"(?:(?i:[_?&]key)|[a-z]Key)[\"']?[ \t]{{0,40}}[=:][ \t]{{0,40}}[\"']?(?P<value>{_RANDOM})",
+        rf"://(?P<value>{_RANDOM})@",
+        r"\b(?:PASSWORD|IDENTIFIED BY) '(?![$<{%])(?P<value>[^'\n]{3,200})'",
+        r"\bENV \w{0,40}(?:PASSWORD|SECRET|TOKEN|_KEY) (?![$<{%])(?P<value>\S+)",
+        r"(?: -u| --user)[ =][\"']?[\w.@-]{1,80}:(?![$<{%])(?P<value>[^\s\"']*[A-Za-z][^\s\"']*)",
+        r"(?i:auth) ?=? ?\( ?[\"'][^\"'\n]{0,80}[\"'], ?[\"'](?P<value>[^\"'\n]{3,200})",
     )
 ]
 _NAME = (
     r"(?P<name>(?i:pass(?:word|wd|phrase)|secret|token|credentials?"
-    r"|(?:api|access|private|signing|encryption|auth|licen[cs]e|master|app)[_-]?key|(?<=_)(?:pass|pwd)))"
+    r"|(?:api|access|private|signing|encryption|auth|licen[cs]e|master|app)[_-]?key|(?<=_)pass|(?<![a-z])pwd))"
     r"(?![a-z])(?P<rest>[\w.-]{0,40})"
 )
 _ASSIGNED = r"[\"'\]]{0,2}(?:: ?[\w\[\]|&. ]{1,30}?(?==)| string)?[ \t]{0,40}(?::=|=>|={1,3}|:)[ \t]{0,40}"

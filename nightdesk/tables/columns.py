@@ -16,6 +16,8 @@ Kind = Literal["date", "number", "text"]
 T = TypeVar("T")
 
 _OF_DATES = re.compile(r"^(?:(?:(?!to)\w+[ _])?date|datum|day|week|month|timestamp)$", re.IGNORECASE)
+_OF_MONTHS = re.compile("date|datum|month|period|yyyymm|^ym$", re.IGNORECASE)
+_YEAR_AND_MONTH = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])")
 _MISSING = re.compile(r"[-–—]*|#?n/?a|n\.a\.?|nan|null|none|\.{1,3}|[$€£] ?-", re.IGNORECASE)
 
 
@@ -46,7 +48,7 @@ def is_value(cell: object) -> bool:
 class Column:
     def __init__(self, name: str, cells: Sequence[object], places: Sequence[str]) -> None:
         self.name = name
-        self._cells = cells
+        self.cells = cells
         self._places = places
         self.texts = {n: text for n, text in enumerate(map(text_of, cells)) if not _MISSING.fullmatch(text)}
 
@@ -58,11 +60,13 @@ class Column:
                 return {n: _as_date(dates.from_serial(int(text[:5]))) for n, text in self.texts.items()}
             if all(re.fullmatch(r"[12]\d{9}(?:\d{3}|\.\d+)?", text) for text in self.texts.values()):
                 return {n: _as_date(datetime.fromtimestamp(int(text[:10]), UTC)) for n, text in self.texts.items()}
-        return {n: _as_date(self._cells[n]) for n in self.texts}
+        if _OF_MONTHS.search(self.name) and all(_YEAR_AND_MONTH.fullmatch(text) for text in self.texts.values()):
+            return {n: _as_date(f"{text[:4]}-{text[4:]}") for n, text in self.texts.items()}
+        return {n: _as_date(self.cells[n]) for n in self.texts}
 
     @cached_property
     def _numbers(self) -> dict[int, Mapping[str, float]]:
-        return {n: _as_number(self._cells[n]) for n in self.texts}
+        return {n: _as_number(self.cells[n]) for n in self.texts}
 
     @cached_property
     def kind(self) -> Kind:
@@ -125,6 +129,6 @@ class Column:
     def values(self, customs: set[str]) -> list[Cell]:
         """`customs` are the marks and orders that the rest of the file shows. Raises `Unreadable`."""
         if self.kind == "text":  # where "NA" and "None" can mean something
-            return [text_of(cell) or None for cell in self._cells]
+            return [text_of(cell) or None for cell in self.cells]
         found = self._read_dates(customs) if self.kind == "date" else self._read_numbers(customs)
-        return [found.get(n) for n in range(len(self._cells))]
+        return [found.get(n) for n in range(len(self.cells))]

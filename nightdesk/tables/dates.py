@@ -68,6 +68,16 @@ def readings(text: str) -> dict[str, date]:
     return {}
 
 
+def part_of_day(text: str) -> float:
+    """From 0 to 1, as the clock is written. A time zone is ignored."""
+    if re.fullmatch(r"[12]\d{9}(?:\d{3}|\.\d+)?", text):  # Unix time
+        return int(text[:10]) % 86400 / 86400
+    if not (clock := re.search(r"(\d\d?):(\d\d)(?::(\d\d))?[.,\d]* ?([ap]m)?", text.lower())):
+        return 0.0
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[1])
+    return (3600 * hour + 60 * int(clock[2]) + int(clock[3] or 0)) / 86400
+
+
 def from_serial(number: float) -> date:
     """The day that a spreadsheet counts as `number`."""
     return date(1899, 12, 30) + timedelta(int(number))
