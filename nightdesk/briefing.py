@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -96,8 +96,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     }
     roles = {name: role for name, role in roles.items() if name != SERVICES or reach.get("services")}
     filters = _filters(request, registration.excluded_domains if registration else [])
-    if recipe.has("tally") and not filters.since:
-        filters = filters.model_copy(update={"since": datetime.now(UTC).date() - timedelta(inputs.window_days)})
+    inputs = inputs.model_copy(update={"window_days": None}) if filters.since else inputs
     caps = Caps(request.max_cost, request.max_tokens, request.max_time, request.task_time)
     return Brief(
         question=question,
@@ -126,7 +125,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         roles=roles,
         timeouts=settings.timeouts,
         limits=settings.limits,
-    )
+    ).starting(datetime.now(UTC).date())
 
 
 def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:

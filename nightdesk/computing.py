@@ -48,6 +48,12 @@ def _stated(values: Values, unit: str) -> Stated | None:
     return Stated(figure=values["stated"], unit=unit, slack=0.5 * 10.0**-decimals)
 
 
+def _percent(share: Input) -> float:
+    if 0 < share.value < 1:
+        raise InputError("share is in percent, so write 62 for 62%. For under 1%, give successes instead")
+    return share.value
+
+
 def _survey(percent: float, n: Input) -> Calculation:
     if not 0 <= percent <= 100 or n.value != int(n.value):
         raise InputError("a share must be from 0 to 100 percent of a whole number of answers")
@@ -67,7 +73,7 @@ _FORMS: dict[Method, dict[tuple[str, str], Callable[[Values], Calculation]]] = {
     },
     "survey": {
         ("successes", "n"): lambda v: _survey(instruments.share(v["successes"].value, v["n"].value), v["n"]),
-        ("share", "n"): lambda v: _survey(v["share"].value, v["n"]),
+        ("share", "n"): lambda v: _survey(_percent(v["share"]), v["n"]),
     },
 }
 

@@ -7,6 +7,7 @@ import pytest
 from nightdesk.documents.formats import extract
 from nightdesk.domain.deals import mentions_in
 from nightdesk.domain.source import Source
+from nightdesk.service.control import Changes
 from tests import corpus, services
 from tests.test_reach import dated, only
 from tests.world import Reply
@@ -40,6 +41,14 @@ def read(sentence, is_filing=False):
             ("Acme", 18e6, "$", "", "Bolt and Cove"),
         ),
         ("Acme, founded in 2019, raised $18 million.", ("Acme", 18e6, "$", "", "")),
+        ("Acme raised $18 mln earlier this month, and has not disclosed its valuation.", ("Acme", 18e6, "$", "", "")),
+        ("xAI, launched in 2021, raised $18MM to fund its growth.", ("xAI", 18e6, "$", "", "")),
+        (
+            "After a seed round, 1Password raised ₹150 crore in Series A funding.",
+            ("1Password", 15e8, "₹", "Series A", ""),
+        ),
+        ("Acme raised $18 M, bringing its total to $50 million to date.", ("Acme", 18e6, "$", "", "")),
+        ("Bank of Acme plans to lay off 15,000 employees.", ("Bank of Acme", 15_000, "people", "", "")),
         ("Acme laid off about 120 employees on Monday.", ("Acme", 120, "people", "", "")),
         ("Acme will cut 15% of its workforce.", ("Acme", 15, "%", "", "")),
     ],
@@ -61,6 +70,18 @@ def test_deals_are_read_from_sentences(sentence, expected):
         "North Ventures raised a $400 million fund.",
         "Acme cut 15% off its prices.",
         "It raised $18 million.",
+        "Acme announced a $10 billion investment in Bolt.",
+        "Cove closed a $950 million early-stage venture fund.",
+        "Cove raised $650 million for its eighth early-stage fund.",
+        "Acme closed a $700 million acquisition of Bolt, a venture-backed startup.",
+        "Acme announced $18 million in revenue, pleasing investors.",
+        "European Startups Raised $12 Billion In Q1",
+        "A startup backed by Acme raised $18 million.",
+        "Acme has raised over $100 million in funding to date.",
+        "Acme raised $30 million three years ago.",
+        "Acme raised $18 zillion.",
+        "Acme raised $130,000 more in campaign contributions.",
+        "Acme eliminated 40 hours of work for staff each week.",
     ],
 )
 def test_rumours_totals_and_old_rounds_are_no_deals(sentence):
@@ -133,6 +154,22 @@ def test_companies_investors_and_the_window_narrow_it(desk, news):
     inputs = {"companies": "Hale, Inc., dart", "investors": "North Ventures", "window_days": 600}
     export = desk.run("robotics", news, recipe="funding", depth="standard", adversary=False, inputs=inputs)
     assert standings(export).keys() == {"Hale", "Dart", "Acme Robotics"}
+
+
+def test_a_retry_repeats_no_search_that_worked_and_the_method_says_what_was_not_searched(desk, world, news):
+    world.intercept = lambda asked: Reply(status=500) if asked.text.startswith("Dart raises") else None
+    export = desk.run("robotics", news, recipe="funding", adversary=False, exclude_domains=["sec.gov"])
+    assert (export["status"], "the domain filters leave out sec.gov" in export["report"]) == ("partial", True)
+    world.intercept, before = lambda asked: None, len(world.of("search"))
+    desk.client.control.retry(export["id"], Changes())
+    assert desk.finish(export["id"])["status"] == "done"
+    assert {asked.text.split()[0] for asked in world.of("search")[before:]} == {"Dart"}
+
+
+def test_the_window_counts_back_from_each_firing_unless_a_date_was_given(brief_with):
+    later = date(2040, 1, 31)
+    assert brief_with(recipe="funding", inputs={"window_days": 30}).starting(later).filters.since == date(2040, 1, 1)
+    assert brief_with(recipe="funding", since="2020").starting(later).filters.since == date(2020, 1, 1)
 
 
 def test_a_company_in_a_private_document_is_not_looked_up(desk, world, news, tmp_path):

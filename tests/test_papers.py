@@ -1,6 +1,7 @@
 """`papers`: the walk, the reading order and BibTeX."""
 
 import re
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -111,6 +112,14 @@ def test_retractions_that_could_not_be_looked_up_make_it_partial_until_a_retry(d
     desk.client.control.retry(export["id"], Changes())
     again = desk.finish(export["id"])
     assert (again["papers"][-1]["stage"], "may not be marked" in again["reason"]) == ("retracted", False)
+
+
+def test_the_walk_stops_when_its_time_is_spent(desk, indexes):
+    answer = indexes.scholar.intercept
+    indexes.scholar.intercept = lambda asked: time.sleep(1.5) or answer(asked)
+    export = desk.run(TOPIC, indexes.env, recipe="papers", adversary=False, task_time="1s")
+    assert (export["status"], "not all citations were followed" in export["report"]) == ("partial", True)
+    assert not any(asked.path.endswith("references") for asked in indexes.scholar.asked)
 
 
 def test_papers_need_a_scholarly_connector(brief_with):

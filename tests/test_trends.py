@@ -73,6 +73,7 @@ def test_a_google_trends_export_needs_no_network(shell, tmp_path):
     assert [fit["result"]["slope"] for fit in found["calculations"]] == [pytest.approx(2), 0]
     assert "Rising by 2 a day" in Path(found["report_path"]).read_text()
     assert json.loads(shell("export", found["id"], "--json").stdout)["brief"]["connectors"] == {}
+    assert "--since leaves out" in shell.json("trends", "multi Timeline.csv", "--since", "2026")["reason"]
     assert (done := shell("trends", "gone.csv")).returncode == 2, done.stderr
 
 

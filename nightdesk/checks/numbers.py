@@ -8,27 +8,39 @@ from itertools import combinations, pairwise
 from nightdesk.domain import calculations
 from nightdesk.domain.calculations import Bound, Calculation, Input, Stated
 from nightdesk.domain.operands import DOWN, UP, Pair, Place, amounts, pairs_near, prose_series, table_series
-from nightdesk.domain.quantities import PERCENT, TIMES, Quantity
+from nightdesk.domain.quantities import CURRENCIES, PERCENT, TIMES, Quantity
 from nightdesk.domain.series import Series
 from nightdesk.domain.source import Block, Snapshot
-from nightdesk.domain.words import any_of, coverage
+from nightdesk.domain.words import any_of, coverage, stems
 
 _HEDGE = r"(?:(?:about|around|roughly|nearly|almost|some|approximately|more than|over|at least|less than|under|just) )*"
 _LEADS = re.compile(
     rf"\b(?:({UP})|{DOWN})(?: (?:\w+ ){{0,3}}?(?:by|of)| \w+ly| rate was| was)? (?:an? )?{_HEDGE}$", re.I
 )
 _FOLLOWS = re.compile(
-    r" (?:year-o\w+-year |annual )?(?:(growth|increase|rise|jump|gain)|drop|decline|fall|decrease|reduction)\b", re.I
+    r" (?:year-o\w+-year |annual )?"
+    r"(?:(growth|increase|rise|jump|gain|higher)|drop|decline|fall|decrease|reduction|lower)\b",
+    re.I,
 )
 _RANGE = re.compile(r"\d%? ?(?:[-–]|to) ?$|\bbetween \S+ and $")
-_ANNUAL = any_of("CAGR|a year|per year|per annum|annually|each year|compound")
+_ANNUAL = any_of("CAGR|a year(?! ago| earlier| before)|per year|per annum|annually|each year|compound")
 _PER_OTHER = any_of("(?:a|per|each) (?:month|week|day|quarter)|monthly|weekly|inflation|constant currency|real terms")
 _COMPARES = re.compile(r" ?(?:\w+er\b|as \w+|more|less|the\b|speed-?up|improvement)", re.IGNORECASE)
+_DENIES = re.compile(r"(?:\b(?:not|never)|n['’]t) (?:\w+ ){0,4}$")
+_CONTRASTS = any_of(
+    r"vs|versus|against|compared|to|from|instead of|rather than|while|whereas|took|takes|costs|needs|uses"
+)
+_RIVALS = re.compile(r"([A-Z][\w-]*)(?: [a-z]+){1,4} [\d.]+(?: times|[x×]) (\w+) than ([A-Z][\w-]*)")
+_HAS_LESS = {"faster": True, "quicker": True, "cheaper": True, "smaller": True, "slower": False, "larger": False}
+_OF_EVERYONE = re.compile(
+    r" of (?:the |all )?(?:respondents|participants|those (?:surveyed|polled|asked)|them)\b| sa(?:id|y)\b"
+)
 _ASKED = any_of(r"respondents|surveyed|polled|survey|poll")
 _SAMPLE = re.compile(
     r"(?:\b[nN] ?= ?|\b(?:survey|poll|sample) of |\b(?:surveyed|polled|asked) )(\d[\d,]*\d|\d)(?![\d%]|\.\d)"
     r"|(?<![\d.,])(\d[\d,]*\d|\d) (?:[a-z]+ )?(?:respondents|responses|(?:were )?(?:surveyed|polled))\b"
 )
+_SIZES = ("s", "byte", *CURRENCIES)
 _BEST_FIRST = ("passed", "warned", "failed")
 
 
@@ -66,6 +78,7 @@ class Recomputing:
         found: list[Calculation] = []
         for clause in self.statement.clauses():
             figures = [f for f in clause.quantities() if not _RANGE.search(clause.before(f))]
+            figures = [f for f in figures if not _DENIES.search(clause.before(f))]
             changes = [(f, sign) for f in figures if f.unit == PERCENT and (sign := _direction(clause, f))]
             for figure, sign in changes:
                 found += self._growth(clause, figure, sign, len(changes) == 1)
@@ -126,8 +139,12 @@ class Recomputing:
                     )
                     for a, b in pairs
                 ]
-                is_only = len(pairs) == 1 and sum(f.unit == TIMES for f in place.quantities()) <= 1
-                return _best(tried, is_only and _can_measure(clause.after(figure, 20), pairs[0][0], place))
+                (a, b), is_only = pairs[0], len(pairs) == 1 and sum(f.unit == TIMES for f in place.quantities()) <= 1
+                contrasts = _CONTRASTS.search(place.snapshot.text[a.end : b.start])
+                is_certain = is_only and bool(contrasts) and _can_measure(clause.after(figure, 20), a, place)
+                if is_certain and _is_backwards(clause.text, place, a, b):
+                    return iter([calculations.backwards(tried[0])])
+                return _best(tried, is_certain)
         return iter(())
 
     def _share(self, clause: Place, figure: Quantity) -> Iterator[Calculation]:
@@ -162,7 +179,11 @@ class Recomputing:
             sizes = {float(place.snapshot.text[a:b].replace(",", "")): (a, b) for a, b in spans}
             if len(sizes) == 1 and (n := min(sizes)):
                 size = located("n", place, Quantity(n, "", *sizes[n], 0))
-                yield calculations.survey(located("share", clause, figure), size)
+                asked = stems(" ".join(re.findall(r"\w+", place.snapshot.text[sizes[n][1] :][:40])[:2]))
+                group = re.match(r" of (?:the |all )?(\w+)(?! who| that| in| with)\b", clause.after(figure))
+                # The share of a subgroup has a smaller sample than the survey's.
+                if _OF_EVERYONE.match(clause.after(figure)) or (group and stems(group[1]) & asked):
+                    yield calculations.survey(located("share", clause, figure), size)
             if sizes:
                 return
 
@@ -180,6 +201,16 @@ def _is_of_one_year(clause: Place, pair: Pair) -> bool:
     return not clause.start <= pair.before.start < clause.end and not re.search(
         r"\b(?:since|between|over)\b", clause.text
     )
+
+
+def _is_backwards(statement: str, place: Place, a: Quantity, b: Quantity) -> bool:
+    """As in "X is 3x faster than Y: X took 300 ms and Y took 100 ms"."""
+    found = _RIVALS.search(statement)
+    if not found or found[2] not in _HAS_LESS or re.match(r" ?(?:/|per )", place.after(a)) or a.unit not in _SIZES:
+        return False
+    owners = [re.search(r"([A-Z][\w-]*) (?:took|takes|costs|needs|uses) (?:\w+ )?$", place.before(f)) for f in (a, b)]
+    values = {owner[1]: figure.value for owner, figure in zip(owners, (a, b), strict=True) if owner}
+    return values.keys() == {found[1], found[3]} and (values[found[1]] < values[found[3]]) != _HAS_LESS[found[2]]
 
 
 def _can_measure(comparison: str, figure: Quantity, place: Place) -> bool:

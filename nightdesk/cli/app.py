@@ -25,7 +25,7 @@ from nightdesk.cli.base import (
     print_json,
     show,
 )
-from nightdesk.cli.options import filters, research, taking
+from nightdesk.cli.options import filters, recipe_inputs, research, taking
 from nightdesk.errors import InputError, NightdeskError
 
 if TYPE_CHECKING:
@@ -41,6 +41,9 @@ def run(
     max_tokens: MaxTokens = None,
     *,
     request: "Request",
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="For the recipe, such as count=20.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and an estimate. Start nothing.")] = False,
     detach: Detach = False,
     as_json: AsJson = False,
@@ -48,7 +51,9 @@ def run(
     """Research a question and print the report."""
     from nightdesk.cli import printing
 
-    request = replace(request, question=question, max_cost=max_cost, max_tokens=max_tokens)
+    request = replace(
+        request, question=question, inputs=recipe_inputs(inputs or []), max_cost=max_cost, max_tokens=max_tokens
+    )
     with open_client() as client:
         if dry_run:
             preview = client.preview(request)

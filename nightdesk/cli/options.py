@@ -118,6 +118,14 @@ def research(
     )
 
 
+def recipe_inputs(given: list[str]) -> dict[str, str]:
+    keys = ("count", "traverse_depth", "window_days", "companies", "investors")
+    inputs = {key.strip().lower().replace("-", "_"): value for key, _, value in (g.partition("=") for g in given)}
+    if bad := [key for key, value in inputs.items() if key not in keys or not value]:
+        raise InputError(f"--input {bad[0]}: give KEY=VALUE, where KEY is one of {', '.join(keys)}.")
+    return inputs
+
+
 def shared_terms(
     concurrency: Annotated[int, typer.Option(min=1, help="Runs at once.")] = 3,
     max_cost: Annotated[

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -139,7 +139,9 @@ class Inputs(Frozen):
 
     count: int = Field(12, ge=1, le=100, description="Papers in a reading order.")
     traverse_depth: int = Field(1, ge=0, le=3)
-    window_days: int = Field(365, ge=1, le=36_500, description="How far back deals are tallied.")
+    window_days: int | None = Field(
+        365, ge=1, le=36_500, description="How far back deals are tallied. None: as filtered."
+    )
     companies: Names = ()
     investors: Names = ()
     subjects: tuple[tuple[str, str], ...] = Field((), description="To measure: each a connector and a name.")
@@ -183,6 +185,13 @@ class Brief(Frozen):
     @property
     def models(self) -> list[Model]:
         return list(dict.fromkeys(model for casting in self.cast.values() for model in casting.models))
+
+    def starting(self, day: date) -> "Brief":
+        """For a run on that day, from which the window of its deals counts back."""
+        if not (self.recipe.has("tally") and self.inputs.window_days):
+            return self
+        since = day - timedelta(self.inputs.window_days)
+        return self.model_copy(update={"filters": self.filters.model_copy(update={"since": since})})
 
     @property
     def is_written(self) -> bool:

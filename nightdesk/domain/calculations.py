@@ -139,6 +139,12 @@ def ratio(
     )
 
 
+def backwards(made: Calculation) -> Calculation:
+    """A ratio whose figures favour the other side, whatever its size."""
+    said = f"{' against '.join(map(written, made.inputs[:2]))} favours the other side from the one that is stated."
+    return made.model_copy(update={"outcome": "failed", "summary": said, "result": made.result | {"flagged": True}})
+
+
 def survey(percent: Input, n: Input) -> Calculation:
     low, high = instruments.wilson(percent.value, n.value)
     is_small = n.value < instruments.SMALL_SAMPLE

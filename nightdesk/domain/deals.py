@@ -19,9 +19,9 @@ from nightdesk.domain.words import STOPWORDS, any_of, plain, sentences
 Event = Literal["round", "layoff"]
 PEOPLE = "people"
 
-_WORD = r"[A-Z][\w&'’-]*(?:\.\w+)?"
-_NAME = rf"(?P<company>{_WORD}(?: (?:& )?{_WORD}){{0,4}}?)(?:,? (?:Inc|Corp|Ltd|LLC|GmbH)\.?)?"
-_ASIDE = r"(?: \([^)]{1,60}\))?(?:, (?:an?|the|which|whose|based|founded|maker|one)\b.{3,200}?,)?"
+_WORD = r"(?:[a-z]|\d{1,3})?[A-Z][\w&'’-]*(?:\.\w+)?"
+_NAME = rf"(?P<company>{_WORD}(?: (?:& |of )?{_WORD}){{0,4}}?)(?:,? (?:Inc|Corp|Ltd|LLC|GmbH)\.?)?"
+_ASIDE = r"(?: \([^)]{1,60}\))?(?:, (?:an?|the|which|whose|based|founded|launched|maker|one)\b.{3,200}?,)?"
 _SAYS = r"(?i:(?: (?:has|have|just|today|now|is|said|says|announced|announces|confirmed|that|it|on \w+day)){0,6})"
 _ABOUT = r"(?i:(?:an?|its|about|around|roughly|nearly|approximately|over|more than|another|an additional|some) ){0,2}"
 _STATES: dict[Event, re.Pattern[str]] = {
@@ -30,17 +30,31 @@ _STATES: dict[Event, re.Pattern[str]] = {
         rf"|received|complete[sd]) {_ABOUT}"
     ),
     "layoff": re.compile(
-        rf"\b{_NAME}{_ASIDE}{_SAYS} (?i:(?:will |to )?"
+        rf"\b{_NAME}{_ASIDE}{_SAYS} (?i:(?:will |(?:plans )?to )?"
         rf"(?:(?:laid|lays?|laying) off|cut(?:s|ting)?|eliminat\w+|let go)) {_ABOUT}"
     ),
 }
-_FUNDS = any_of(r"funding|round|series [a-k]|seed|financing|investment|investors|venture|led by")
-_STAFF = any_of("employees|workers|people|jobs|staff|staffers|roles|positions|workforce|headcount")
-_NOT_A_ROUND = re.compile(
-    r"^ (?:valuation|to date|so far|in total|total|overall|since|fund\b|for its \w* ?fund\b)", re.I
+# After a verb other than "raise", which could be said of a purchase, a fund or a quarter's sales.
+_A_ROUND = re.compile(
+    r"(?: in| of)?(?: [\w-]+){0,3}? (?:round|series [a-k]|seed|funding|financing|investment (?:from|led by))\b", re.I
 )
-_UNSETTLED = any_of("reportedly|rumou?red|in talks|denied|denies|not|never|if|previously|earlier|last year")
+_NOT_A_ROUND = re.compile(
+    r"^ (?:valuation|total|overall|Fund)\b|\b(?<!to )funds?\b"
+    r"|\b(?i:to date|so far|in total|since|across|campaign|donations|charity|in (?:revenue|sales))\b"
+)
 _RUNNING_TOTAL = any_of("to date|so far|in total|in all|since")
+_STAFF = re.compile(
+    r"[\d.,]+k?(?: ?%| per ?cent)?(?: of)?(?: (?!for |of )[\w’'.-]+){0,3}? "
+    r"(?:employees|workers|people|jobs|staff|staffers|roles|positions|workforce|headcount)\b",
+    re.IGNORECASE,
+)
+_UNSETTLED = any_of("not|never|if|previously|earlier(?! this| today)|last year|years? ago")
+_HEARSAY = any_of("reportedly|rumou?r\\w*|in talks|denied|denies")
+_CLAUSE_END = re.compile(r"[,;(]| [—–-] |\b(?:and|but|after|bringing|which|that|as|to (?!date))\b")
+_BACKGROUND = re.compile(r"\b(?:founded|launched|started|established)(?: \w+){0,3}? (?:in \d{4}|ago)", re.IGNORECASE)
+_NOT_THE_SUBJECT = re.compile(r"\b(?:by|of|from|with|than|like|for|to|in|at) $")
+_MANY = re.compile(r"\b(?:Start-?ups|Companies|Firms|Investors|Funds)$")
+_LEAST_ROUND = 10_000  # less than this has lost its scale
 _FILED_CUT = any_of(r"reduction in force|workforce reduction|reduc\w+ (?:of |in )?(?:its |our |the \S+ )?workforce")
 _STAGE = re.compile(r"\b(?:(?:pre-)?seed|Series [A-K])\b", re.IGNORECASE)
 _INVESTORS = re.compile(rf"\b(?:led by|from|including) (?P<names>(?:{_WORD}|a16z)(?:(?: |, | and | & ){_WORD}){{0,9}})")
@@ -90,37 +104,47 @@ def name_of(company: str) -> str:
     return re.sub(rf"(?: (?:{_FORMS}))+$", "", plain(company))
 
 
+def _rest_of_clause(said: str, figure: Quantity) -> str:
+    return _CLAUSE_END.split(said[figure.end :], maxsplit=1)[0]
+
+
 def _amount(event: Event, said: str, at: int) -> Quantity | None:
     figure = next(quantities(said, at), None)
     if not figure or figure.start != at:
         return None
     if event == "layoff":
-        counts_people = not figure.is_money and _STAFF.search(said[figure.start : figure.end + 30])
-        return figure._replace(unit=PERCENT if figure.unit == PERCENT else PEOPLE) if counts_people else None
-    is_funding = _FUNDS.search(said) or re.search(r"\brais", said[:at], re.IGNORECASE)
-    is_other = _NOT_A_ROUND.match(said[figure.end :]) or _RUNNING_TOTAL.search(said[:at])
-    return figure if figure.is_money and is_funding and not is_other else None
+        unit = PERCENT if figure.unit == PERCENT else PEOPLE
+        return figure._replace(unit=unit) if _STAFF.match(said, at) and figure.unit != "s" else None
+    is_funding = re.search(r"\brais\w+(?: \w+){0,3} $", said[:at], re.IGNORECASE) or _A_ROUND.match(said, figure.end)
+    is_other = _NOT_A_ROUND.search(_rest_of_clause(said, figure)) or _RUNNING_TOTAL.search(said[:at])
+    return figure if figure.is_money and figure.value >= _LEAST_ROUND and is_funding and not is_other else None
+
+
+def _is_news(said: str, figure: Quantity, day: date | None) -> bool:
+    """As opposed to a rumour, or an older event that is recalled."""
+    about = _BACKGROUND.sub("", said[: figure.end] + _rest_of_clause(said, figure))
+    years = [f.value for f in quantities(about) if f.unit == YEAR]
+    return not (_UNSETTLED.search(about) or _HEARSAY.search(said) or (day and years and day.year not in years))
+
+
+def _company(said: str, found: re.Match[str]) -> str:
+    words = _DESCRIBED.sub("", found["company"]).split()
+    is_subject = not _NOT_THE_SUBJECT.search(said[: found.start()]) and not _MANY.search(found["company"])
+    return " ".join(words[words[0].lower() in STOPWORDS :]) if is_subject else ""
 
 
 def _in_press(source: Source, said: str, evidence: Evidence) -> Iterator[Mention]:
-    day = source.published_at
-    years = [
-        f.value for f in quantities(said) if f.unit == YEAR and not re.search(r"(?i)founded in $", said[: f.start])
-    ]
-    if _UNSETTLED.search(said) or (day and years and day.year not in years):
-        return
     for event, pattern in _STATES.items():
         for found in pattern.finditer(said):
-            words = _DESCRIBED.sub("", found["company"]).split()
-            company = " ".join(words[words[0].lower() in STOPWORDS :])
-            if company and (figure := _amount(event, said, found.end())):
-                stage, investors = _STAGE.search(said), _INVESTORS.search(said, figure.end)
+            company, figure = _company(said, found), _amount(event, said, found.end())
+            if company and figure and _is_news(said, figure, source.published_at):
+                stage, investors = _STAGE.search(said, found.start()), _INVESTORS.search(said, figure.end)
                 yield Mention(
                     event=event,
                     company=company,
                     amount=figure.value,
                     unit=figure.unit,
-                    day=day,
+                    day=source.published_at,
                     stage=stage[0].title() if stage and event == "round" else "",
                     investors=investors["names"] if investors and event == "round" else "",
                     evidence=evidence,
@@ -164,7 +188,9 @@ def _is_same(a: Mention, b: Mention) -> bool:
 def _disputes(group: Sequence[Mention], other: Sequence[Mention]) -> bool:
     """Another figure for what is plainly the same event."""
     stages = [{mention.stage for mention in mentions} - {""} for mentions in (group, other)]
-    if all(stages) and stages[0] != stages[1]:
+    told = {mention.evidence.source_id for mention in group}
+    # A source that gives both figures is telling of two things.
+    if (all(stages) and stages[0] != stages[1]) or any(mention.evidence.source_id in told for mention in other):
         return False
     return any(_is_near(a, b, _SAME_TIME) and ((a.day and b.day) or all(stages)) for a in group for b in other)
 

@@ -85,8 +85,13 @@ def released(facts: Facts, step: Step) -> Add | Ask | Stop:
 
 
 def measured(facts: Facts, step: Step) -> Stop | None:
-    if any(annex.calculations for annex in facts.annexes().values()):
+    series = [fit.series for annex in facts.annexes().values() for fit in annex.calculations if fit.series]
+    if any(entry.points or entry.shares for entry in series):
         return None
+    if series and facts.brief.filters.since:
+        return Stop(
+            "no_evidence", f"All the data is from before {facts.brief.filters.since}, which --since leaves out."
+        )
     if failures := [query.error for query in facts.queries if query.error]:
         return Stop("failed", f"Nothing could be measured: {failures[-1]}")
     asked = "; ".join(f"{query.text} in {query.connector}" for query in facts.queries)

@@ -26,6 +26,12 @@ _MARKS_BEFORE = re.compile(r"\b(?:from|compared (?:with|to)|versus|vs\.?|against
 _EARLIER = any_of("earlier|previous(?:ly)?|prior|ago|last (?:year|quarter|month)|before")
 _BETWEEN = re.compile(r"\s*(?:,? ?(?:and )?then|and|to|→|->|,)\s*")
 _AHEAD = any_of(r"expect\w*|forecast\w*|target\w*|will|aims?|plans?|guidance|project(?:s|ed)")
+# After these, a clause's figures may be of a cause or of someone else: "rose 40% when the batch went from 16 to 64".
+_DIGRESSES = re.compile(
+    r"\b(?i:when|after|once|if|(?<!compared )with|as(?! compared)|because|despite|amid|thanks|by \w+ing)\b"
+    r"|\b(?:for|at) [A-Z][a-z]"
+)
+_PERIOD = re.compile(r"\b(year|quarter|month|week)(?:ly)?\b", re.IGNORECASE)
 _MONEY = {"revenue": "revenue sales turnover", "profit": "profit income earnings", "cost": "cost expense spending"}
 _METRICS = _MONEY | {
     name: name for name in "loss price valuation margin user customer subscriber download member store".split()
@@ -85,6 +91,7 @@ class Pair(NamedTuple):
     after: Quantity
     years: float  # between them; 0 where that is not said
     is_ordered: bool  # as opposed to merely standing side by side
+    until: float = 0  # the year of the later one, where both have a year
 
 
 def amounts(place: Place) -> list[Quantity]:
@@ -111,7 +118,7 @@ def _paired(first: tuple[Place, Quantity], second: tuple[Place, Quantity]) -> Pa
     years = _year_of(*first), _year_of(*second)
     gap = years[1] - years[0] if years[0] and years[1] else 0
     if gap:
-        return Pair(a, b, gap, True) if gap > 0 else Pair(b, a, -gap, True)
+        return Pair(*((a, b) if gap > 0 else (b, a)), abs(gap), True, max(filter(None, years)))
     marked = [bool(_MARKS_BEFORE.search(place.before(figure))) for place, figure in (first, second)]
     if marked[0] == marked[1]:
         marked = [bool(_EARLIER.search(f"{here.before(a)} {between[:30]}")), bool(_EARLIER.search(there.after(b, 30)))]
@@ -138,6 +145,18 @@ def _is_about(statement: str, other: str, figures: Sequence[Quantity] = ()) -> b
     return is_same and not (subjects[0] and subjects[1] and not subjects[0] & subjects[1]) and not _AHEAD.search(other)
 
 
+def _is_plain(own: Place | None) -> bool:
+    """Whether the statement's clause tells of one change, over one period."""
+    text = own.text if own else ""
+    periods = {name.lower() for name in _PERIOD.findall(text)}
+    is_mixed = len(periods) > 1 or _DIGRESSES.search(text)
+    return not _AHEAD.search(text[text.find("%") :]) and not (own and is_mixed and len(amounts(own)) > 1)
+
+
+def _is_for(years: set[float], pair: Pair) -> bool:
+    return not (years and pair.until) or (pair.until in years and years <= {pair.until, pair.until - pair.years})
+
+
 def pairs_near(statement: str, own: Place | None, around: Place, stated: Span | None) -> tuple[list[Pair], bool]:
     """The pairs that a change could be between, and whether there is no doubt which is meant.
 
@@ -149,28 +168,21 @@ def pairs_near(statement: str, own: Place | None, around: Place, stated: Span | 
     home = around.paragraph()
     nearer = [clause for clause in others if home.start <= clause.start < home.end]
     doubtful: list[Pair] = []
+    said = {figure.value for figure in quantities(statement) if figure.unit == YEAR}
     for scope in ([], nearer, others):
         places = sorted([*filter(None, [own]), *scope], key=lambda place: place.start)
         figures = [(p, f) for p in places for f in amounts(p) if (f.start, f.end) != stated]
         figures = [(p, f) for p, f in figures if f.unit != PERCENT or p == own][:12]
         alike = [(a, b) for a, b in combinations(figures, 2) if a[1].is_like(b[1])]
         found = [pair for a, b in alike if (pair := _paired(a, b))]
-        if (
-            len(alike) == len(found) == 1
-            and not doubtful
-            and (found[0].is_ordered or not scope)
-            and not (own and _AHEAD.search(own.text[own.text.find("%") :]))
-        ):
-            return found, True
+        if len(alike) == len(found) == 1 and not doubtful and (found[0].is_ordered or not scope) and _is_plain(own):
+            return [pair for pair in found if _is_for(said, pair)], True
         doubtful += [_paired(a, b) or Pair(a[1], b[1], 0, False) for a, b in alike]
     if doubtful:
-        return doubtful, False
+        return [pair for pair in doubtful if _is_for(said, pair)], False
     lines = [points for label, points in table_series(around) if stems(label) & stems(statement)]
-    found = [Pair(a, b, y - x, True) for points in lines for (x, a), (y, b) in combinations(points, 2)]
-    said = {figure.value for figure in quantities(statement) if figure.unit == YEAR}
-    return found, len(lines) == 1 and (
-        said <= {x for x, _ in lines[0][1:]} or (len(said) > 1 and said <= dict(lines[0]).keys())
-    )
+    found = [Pair(a, b, y - x, True, y) for points in lines for (x, a), (y, b) in combinations(points, 2)]
+    return [pair for pair in found if _is_for(said, pair)], len(lines) == 1
 
 
 def _cells(place: Place, block: Block) -> list[Place]:

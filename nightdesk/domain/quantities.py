@@ -9,6 +9,7 @@ from nightdesk.domain.words import STOPWORDS
 PERCENT, TIMES, YEAR = "%", "x", "year"
 CURRENCIES = "$€£¥₹"
 _POWERS = {"thousand": 3, "k": 3, "million": 6, "m": 6, "mn": 6, "billion": 9, "b": 9, "bn": 9, "trillion": 12}
+_POWERS |= {"mm": 6, "mln": 6, "bln": 9, "lakh": 5, "crore": 7}
 _NAMED = {"dollar": "$", "usd": "$", "euro": "€", "eur": "€", "gbp": "£"}
 # Each as a multiple of its dimension's unit.
 _MEASURES = {
@@ -25,7 +26,8 @@ _MODIFIERS = "paying|paid|active|monthly|daily|weekly|registered|unique|total|fu
 _QUANTITY = re.compile(
     rf"(?<![\w.,/:])(?P<sign>(?:[A-Z]{{1,2}})?[{CURRENCIES}] ?|(?:USD|EUR|GBP) ?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?)(?![.,:/]?\d)"
-    r"(?P<scale>[ -]?(?i:thousand|million|billion|trillion)\b|(?:[kKMB]|mn|bn)\b|(?<=\d)m\b)?"
+    r"(?P<scale>[ -]?(?i:thousand|million|billion|trillion|lakh|crore|[mb]l?n)\b|(?:[kKMBm]|MM)\b"
+    r"|(?(sign) (?:[KMB]|MM)\b|(?!)))?"
     r"(?P<unit> ?%| ?per ?cent\b(?!age)| ?[x×](?!\w)|[ -]times\b|-?fold\b)?"
     rf"(?:(?: (?:{_MODIFIERS})(?= [a-z]))* ?(?P<noun>[^\W\d_]+)\b)?"
 )
@@ -33,7 +35,7 @@ _LABELLED = re.compile(
     r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section|type|grade|stage|phase))[ -]$"
 )
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-_DAY = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH})\b")
+_DAY_OR_HOUR = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH}|[ap]\.?m)\b")
 _AGE_OR_END_YEAR = re.compile(
     r"\b(?:aged?|ages) (?:from |of |between )?(?:\d\d? ?(?:to|and|[-–]) ?)?$|\b(?:19|20)\d\d[-–]{1,2}$"
 )
@@ -78,7 +80,7 @@ def _unit(found: re.Match[str]) -> tuple[str, float, int]:
 
 
 def quantities(text: str, start: int = 0, end: int | None = None) -> Iterator[Quantity]:
-    """Those between two offsets. A day, an age and the number of a label, such as "RFC 9110", are none."""
+    """Those between two offsets. A day, an hour, an age and the number of a label, such as "RFC 9110", are none."""
     for found in _QUANTITY.finditer(text, start, len(text) if end is None else end):
         unit, factor, last = _unit(found)
         is_bare = not (found["sign"] or found["unit"] or found["scale"] or "," in found["digits"]) and factor == 1
@@ -86,7 +88,7 @@ def quantities(text: str, start: int = 0, end: int | None = None) -> Iterator[Qu
         if (
             is_bare
             and unit != YEAR
-            and (_LABELLED.search(lead) or _AGE_OR_END_YEAR.search(lead) or _DAY.match(text, found.start()))
+            and (_LABELLED.search(lead) or _AGE_OR_END_YEAR.search(lead) or _DAY_OR_HOUR.match(text, found.start()))
         ):
             continue
         scale = 10.0 ** _POWERS.get((found["scale"] or "").strip(" -").lower(), 0)

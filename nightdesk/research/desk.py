@@ -56,6 +56,7 @@ class Job:
         self.record = desk.ledger.record(at.run)
         self.brief = self.record.brief
         self._sources: dict[str, Source] = {}
+        self._began = clock.now()
 
     @cached_property
     def task(self) -> Task:
@@ -85,7 +86,7 @@ class Job:
 
     @property
     def out_of_time(self) -> str:
-        return self.record.out_of_time(self.at.task, self._share)
+        return self.record.out_of_time(self.at.task, self._share, clock.now() - self._began)
 
     @property
     def reviewer(self) -> Reviewer:

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from nightdesk.domain.base import digest
 from nightdesk.domain.brief import Filters, is_within
 from nightdesk.domain.plan import Lead, Query
 from nightdesk.domain.platforms import PLATFORMS
+from nightdesk.domain.recipe import Annexing
 from nightdesk.errors import Failed, Wait
 from nightdesk.research.desk import Job
 from nightdesk.sources.choice import of_the_web
@@ -139,9 +140,9 @@ def ask(
     def put(entry: _Put) -> list[Listing]:
         n, _, name, search = entry
         alone = len(job.brief.connectors | job.brief.services) == 1
-        return web.services.search(
-            f"{job.at.key(step)}/{n}.{name}", name, replace(search, size=most), most=most, alone=alone
-        )
+        # A retry does these steps afresh, and must not make the searches again that worked.
+        key = f"{step}/{digest(repr(search))}" if job.task.kind in get_args(Annexing) else f"{job.at.key(step)}/{n}"
+        return web.services.search(f"{key}.{name}", name, replace(search, size=most), most=most, alone=alone)
 
     replies = each(put, asked)
     if retaken := _retaken(asked, replies, ables):

@@ -7,7 +7,7 @@ from nightdesk.domain.annex import Annex
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.deals import Deal, Mention, mentions_in, name_of, reconciled, totals
 from nightdesk.domain.origins import rate
-from nightdesk.domain.plan import Lead
+from nightdesk.domain.plan import Lead, Query
 from nightdesk.domain.source import CODEBASE, Snapshot, Source
 from nightdesk.domain.tiers import kind_of
 from nightdesk.domain.words import coverage, plain
@@ -73,6 +73,14 @@ def _filings(job: Job, leads: Sequence[Lead]) -> tuple[list[Row], bool]:
     return [*answers.rows, *(source for source in got if isinstance(source, Source))], is_whole
 
 
+def _why_no_filings(brief: Brief) -> str:
+    if not brief.connectors:
+        return ", since the run keeps to your documents"
+    if _EDGAR not in brief.connectors:
+        return ": that needs NIGHTDESK_CONTACT, and the edgar connector among the sources"
+    return "" if brief.filters.allows_url("//www.sec.gov") else ", since the domain filters leave out sec.gov"
+
+
 def tally(job: Job) -> None:
     def work() -> tuple[Annex, list[Row]]:
         brief, record = job.brief, job.record
@@ -80,24 +88,28 @@ def tally(job: Job) -> None:
         public = {name: pair for name, pair in read.items() if not pair[0].private}
         # Only what public sources say is looked up.
         leads = cleared_leads(job, "tally", lambda _: _leads(brief, _deals(brief, public))).searches
+        is_late = bool(leads and job.out_of_time)
+        leads = () if is_late else leads
         known = {*map(name_of, brief.inputs.companies), *(name_of(deal.lead.company) for deal in _deals(brief, read))}
         names = [lead for lead in leads if lead.purpose == "explore" and _EDGAR in brief.connectors]
         rows, is_whole = _filings(job, names)
         found, more = look_up(job, "press", job.task.id, {lead.text: [lead] for lead in leads if lead not in names})
+        searched = {row.text for row in rows if isinstance(row, Query) and not row.error}
         rows += more
         read |= {row.id: (row, record.snapshots.get(row.snapshot)) for row in rows if isinstance(row, Source)}
         deals = _deals(brief, read, known)
         method = [
             "Rounds and layoffs were read by code from English sentences that name a company and an amount, so some "
             "are missed. Each has the date of its earliest source.",
-            f"EDGAR was searched for the filings of {counted(len(names), 'company')}."
-            if _EDGAR in brief.connectors
-            else "No filings were searched, so nothing is Verified: the edgar connector needs NIGHTDESK_CONTACT.",
+            f"EDGAR was searched for the filings of {counted(len(searched), 'company')}."
+            if searched
+            else f"EDGAR was not searched for any company's filings{_why_no_filings(brief)}.",
         ]
         method += [f"Only {_LOOKED_UP} of {len(known)} companies were looked up."] * (len(known) > _LOOKED_UP)
         shortfalls = [
             "Some filings could not be searched for or read, so deals may be better supported than shown."
         ] * (not is_whole)
+        shortfalls += ["The time budget ran out, so no filings or second reports were looked for."] * is_late
         unanswered = sum(not entry.answered for entry in found.values())
         shortfalls += [f"{counted(unanswered, 'search')} for a second report failed."] * bool(unanswered)
         return Annex(deals=deals, calculations=tuple(totals(deals)), method=method, shortfalls=shortfalls), rows

@@ -41,6 +41,7 @@ class _Walk:
     asked: set[tuple[str, Direction]] = field(default_factory=set)
     down: set[str] = field(default_factory=set)
     lost: int = 0  # lists that no index gave
+    is_cut_short: bool = False
 
     @property
     def indexes(self) -> list[str]:
@@ -83,6 +84,9 @@ class _Walk:
 
     def follow(self, papers: Sequence[Paper], directions: Sequence[Direction]) -> None:
         wanted = [(p, d) for p in papers for d in directions if not self.has_followed(p, d)]
+        if wanted and self.job.out_of_time:
+            self.is_cut_short = True
+            return
         self.asked |= {(mark, direction) for paper, direction in wanted for mark in (paper.url, *paper.ids.values())}
         for (paper, direction), got in zip(wanted, each(self._related, wanted), strict=True):
             self.lost += isinstance(got, Failed)
@@ -124,9 +128,8 @@ def _critic(job: Job, objection: Objection) -> tuple[Source, list[Evidence]]:
 def _read(job: Job, literature: Literature) -> tuple[list[Reading], list[Source]]:
     view, web = literature.view(), job.web
     chosen, cited_by = view.best()[: job.brief.inputs.count], view.cited_by()
-    got = each(
-        lambda p: read_paper(job.record, web, p, "an index of papers", in_full=p in chosen[:_FULL_TEXTS]), chosen
-    )
+    in_full = [] if job.out_of_time else chosen[:_FULL_TEXTS]
+    got = each(lambda p: read_paper(job.record, web, p, "an index of papers", in_full=p in in_full), chosen)
     readings, sources = [], [source for source in got if isinstance(source, Source)]
     for paper, source in zip(chosen, got, strict=True):
         critics = [_critic(job, objection) for objection in list(view.objections(paper))[:_CRITICS]]
@@ -173,6 +176,7 @@ def walk(job: Job) -> None:
         shortfalls += [f"{counted(walked.lost, 'list')} of references or citations could not be had."] * bool(
             walked.lost
         )
+        shortfalls += ["The time budget ran out, so not all citations were followed."] * walked.is_cut_short
         shortfalls += ["The search for papers failed."] * bool(answers.fault)
         method = [f"Searching gave {counted(len(found), 'paper')}. {how} {retractions * (retractions != _UNCHECKED)}"]
         return Annex(readings=readings, method=method, shortfalls=shortfalls), [*answers.rows, *sources]

@@ -60,7 +60,7 @@ def fire(desk: Desk, name: str, batch_id: str, workflow: str) -> None:
             return
         runs = {}
         for key, (brief, sources, fault) in prepared.items():
-            brief = brief.model_copy(update={"previous": previous.get(key, "")})
+            brief = brief.starting(now.date()).model_copy(update={"previous": previous.get(key, "")})
             runs[key] = ledger.create(brief, sources, (connection, batch)).id
             if fault:
                 Lifecycle(ledger.database, connection, runs[key]).end("failed", fault)
