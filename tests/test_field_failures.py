@@ -254,7 +254,7 @@ def test_history_stays_small_over_hundreds_of_sources_and_calls(desk, world, tmp
         return Reply(corpus.html("Heron", [text, *corpus.PAGES["bread"][1]])) if asked.kind == "page" else None
 
     world.intercept, world.model = fresh, Restless()
-    (tmp_path / "wide.yaml").write_text("attacks: 1\nfloors: {quick: {sources: 25}, standard: {}, deep: {}}")
+    (tmp_path / "wide.yaml").write_text("attacks: 1\nfloors: {quick: {sources: 60}, standard: {}, deep: {}}")
     roles = ["web_trends", "tech_landscape", "market_analysis", "social_pulse", "academic_papers"]
     export = desk.run(env=world.web | world.llm, recipe=str(tmp_path / "wide.yaml"), focus=roles)
     assert len(export["sources"]) > 100

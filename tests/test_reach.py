@@ -159,14 +159,20 @@ def test_one_paper_from_two_indexes_counts_once_and_an_index_that_is_down_is_nam
     assert {(source["kind"], source["tier"]) for source in export["sources"]} == {("peer-reviewed", "primary")}
 
 
-def test_a_role_searches_its_sites_and_results_are_paged(desk, world):
+def test_a_role_searches_its_sites_and_pages_on_when_filters_leave_too_few(desk, world):
     def pages(asked):
-        paths = {"1": ["/bread"], "2": ["/benchmark"]}.get(asked.body.get("pageno", "1"), [])
-        return Reply(services.searxng([world.url + path for path in paths])) if asked.kind == "search" else None
+        unwanted = [f"http://localhost:{world.port}/{n}" for n in range(10)]
+        return (
+            Reply(services.searxng([f"{world.url}/benchmark"] if "pageno" in asked.body else unwanted))
+            if asked.kind == "search"
+            else None
+        )
 
     world.intercept = pages
-    assert corpus.MEASURED in desk.run(env=world.web, focus=["competitor_analysis"], adversary=False)["report"]
-    assert {"site:g2.com", "site:capterra.com"} <= {asked.text.split()[-1] for asked in world.of("search")}
+    export = desk.run(env=world.web, focus=["competitor_analysis"], exclude_domains=["localhost"], adversary=False)
+    assert corpus.MEASURED in export["report"]
+    assert {"site:g2.com", "site:capterra.com"} <= {word for asked in world.of("search") for word in asked.text.split()}
+    assert {asked.body.get("pageno") for asked in world.of("search")} == {None, "2"}
 
 
 def test_a_rejected_key_is_routed_around_unless_it_is_the_only_one(desk, world, sites):

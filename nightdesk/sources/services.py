@@ -118,7 +118,7 @@ class Services:
             return self._kept(name, search(service, query, cursor))
 
         found: list[Listing] = []
-        cursor = ""
+        cursor, filters = "", self._brief.filters
         for n in range(_MOST_PAGES):
             try:
                 got = self.call(
@@ -130,7 +130,9 @@ class Services:
                 break
             fresh = [entry for entry in map(Listing.model_validate, got["listings"]) if entry not in found]
             found += fresh
-            if not (cursor := got["cursor"]) or not fresh or len(found) >= most:
+            wanted = sum(filters.allows_url(entry.url) and filters.allows_date(entry.published) for entry in found)
+            # Some services offer a next page whether they have one or not, so a short one is taken for the last.
+            if not (cursor := got["cursor"]) or len(fresh) < RESULTS or wanted >= most:
                 break
         return found
 
