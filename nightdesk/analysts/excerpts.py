@@ -1,7 +1,6 @@
 """Which sentences of a passage can be quoted alone."""
 
 import re
-from itertools import pairwise
 
 from nightdesk.domain.figures import has_measurement
 from nightdesk.domain.languages import MARKS
@@ -39,6 +38,7 @@ _POINTS_ELSEWHERE = re.compile(
 _WHOLE = re.compile(r"(?:[.!。！।۔։።][\"”“’»」』)）\]]*|[\u0e00-\u0eff][^.]{0,20})$")  # Thai and Lao have no full stop
 _PROSE_SIGNS = frozenset(f" ,.，。、،।{MARKS}")
 _LIST_BEGUN = re.compile(r":  ")  # two spaces, where a passage joins a list to its lead-in
+_NEIGHBOURS = 3  # sentences
 _LONGEST, _WHOLE_PASSAGE = 100, 70  # words
 
 
@@ -66,9 +66,9 @@ def windows(text: str) -> list[Span]:
                 break
             last += 1
         found.append((spans[first][0], spans[last][1]))
-    if not is_english(text):  # shared words can't tell which of two neighbours holds the answer
-        pairs = ((first[0], second[1]) for first, second in pairwise(spans))
-        found += [(start, end) for start, end in pairs if count_words(text[start:end]) <= _LONGEST]
+    if not is_english(text):  # shared words can't tell which of some neighbours holds the answer
+        runs = ((first[0], last[1]) for n, first in enumerate(spans) for last in spans[n + 1 : n + _NEIGHBOURS])
+        found += [(start, end) for start, end in runs if count_words(text[start:end]) <= _LONGEST]
     return list(dict.fromkeys(found))
 
 

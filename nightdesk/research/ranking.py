@@ -20,7 +20,7 @@ from nightdesk.domain.figures import figures, names_another_version
 from nightdesk.domain.likeness import Likeness
 from nightdesk.domain.plan import Lead
 from nightdesk.domain.source import Excerpt, Passage, context_of, has_lapsed
-from nightdesk.domain.words import is_english, sentences
+from nightdesk.domain.words import count_words, is_english, sentences
 from nightdesk.research.subjects import Loader, devoted_sources
 from nightdesk.store.index import Hit, Index
 
@@ -34,6 +34,7 @@ _WEIGHED = 2  # excerpts of a passage
 _SECOND_LOOKS = 2  # passages that are read sentence by sentence, before a question is given up
 _SURROUNDINGS = 1500  # characters on each side of a passage
 _UNREAD = 2.0  # the benefit of the doubt for a passage that only a language model can read
+_PER_WORD = 0.005  # where only shared words rank, the answer is often in the sentence beside the one that has them
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
 _DIRECT = 6.5  # above this logit, a passage from any other source answers a broad question in so many words
 _DEVOTED = 3.0  # the head start of the source that is most about a broad question's subject
@@ -187,6 +188,7 @@ class Ranker:
                     score = passage.score - merits.of_cues(passage.text, aspect) + 0.2 * alone - 1.0 * bool(start)
                 else:
                     score = 0.7 * passage.score + 0.3 * alone
+                score += 0 if is_english(text) else _PER_WORD * count_words(text)
                 score += excerpts.form(text, block) + merits.of_cues(text, aspect) + merits.of_kind(text, block, aspect)
                 candidates.append(Excerpt(start=passage.start + start, end=passage.start + end, text=text, score=score))
             kept: list[Excerpt] = []
