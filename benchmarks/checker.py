@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nightdesk import settings
-from nightdesk.briefing import Request
 from nightdesk.client import Client
+from nightdesk.request import Request
 from tests import harness
 
 # What each set is split by, and resampled by: rows that share it are not independent.

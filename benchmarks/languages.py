@@ -16,9 +16,9 @@ from typing import NamedTuple
 from scipy.stats import binomtest
 
 from nightdesk import settings
-from nightdesk.briefing import Request
 from nightdesk.client import Client
 from nightdesk.domain.words import count_words
+from nightdesk.request import Request
 from tests import harness
 
 SEED = 0

@@ -1,8 +1,10 @@
 """Turn a request and the settings into a brief. Whatever can be wrong with either is found here."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,60 +13,31 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from nightdesk import recipes
-from nightdesk.budgeting import Caps, budget, seconds, shared_limits
+from nightdesk import profiles, recipes, shaping
+from nightdesk.budgeting import Caps, budget, moment, seconds, shared_limits
 from nightdesk.casting import DESK_ROLES, cast_all
 from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Inputs, Notifying, Subject
 from nightdesk.domain.critiques import ENSEMBLE
-from nightdesk.domain.plan import CHECKER, DOCUMENTS, SEARCHER, SERVICES
+from nightdesk.domain.plan import CHECKER, DOCUMENTS, SEARCHER, SERVICES, SURVEYOR
 from nightdesk.domain.platforms import SCHOLARLY
-from nightdesk.domain.recipe import Critic, Depth, Recipe, Role, View
+from nightdesk.domain.recipe import Critic, Depth, Recipe, Role, Tier, View
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_yaml, real_path
 from nightdesk.models.providers import HOSTED
+from nightdesk.request import Request
 from nightdesk.settings import Settings
 from nightdesk.sources import choice
-from nightdesk.sources.families import MCP, PROVIDER
+from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
 _USUAL_LENGTHS: dict[Depth, str] = {"quick": "short", "standard": "medium", "deep": "long"}
 _LONGEST_QUESTION = 4000
 
 
-@dataclass(frozen=True)
-class Request:
-    question: str
-    depth: str = "standard"
-    recipe: str = recipes.DEFAULT
-    focus: list[str] = field(default_factory=list)
-    docs: list[Path] = field(default_factory=list)
-    web: bool = False
-    include_domains: list[str] = field(default_factory=list)
-    exclude_domains: list[str] = field(default_factory=list)
-    since: str | None = None
-    length: str | None = None
-    max_cost: float | None = None
-    max_tokens: int | None = None
-    max_time: str | None = None
-    task_time: str | None = None
-    context: list[Path] = field(default_factory=list)
-    approve: list[str] = field(default_factory=list)
-    approve_timeout: str | None = None
-    on_timeout: str = "reject"
-    notify: str = "all"
-    codebase: Path | None = None
-    inputs: Mapping[str, object] = field(default_factory=dict)
-    compute: bool = True
-    adversary: bool = True
-    gate: bool = True
-    strict: bool = False
-    ensemble: bool = False
-    bias: bool = False
-    critic_model: str | None = None
-    critics_focus: str = ""
-    register: Path | None = None
+def library_of(settings: Settings, recipe: str = recipes.DEFAULT) -> recipes.Library:
+    return recipes.Library(CONNECTORS, (settings.home,)).beside(recipe)
 
 
 def make_brief(request: Request, settings: Settings, view: View = "general") -> Brief:
@@ -74,20 +47,25 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         raise InputError('The question is empty. Ask one, as in: nightdesk run "How does X work?"')
     if len(question) > _LONGEST_QUESTION:
         raise InputError(f"The question is over {_LONGEST_QUESTION:,} characters. Give long material as --docs.")
-    if request.depth.lower() not in get_args(Depth):
+    request = replace(request, recipe="survey") if request.survey and request.recipe == recipes.DEFAULT else request
+    library, profile = library_of(settings, request.recipe), profiles.read(settings)
+    recipe, inputs, left_out = _recipe(request, library.recipe(request.recipe), view)
+    if (depth := cast(Depth, request.depth.lower() or recipe.depth)) not in get_args(Depth):
         raise InputError(f"--depth {request.depth}: choose quick, standard or deep.")
-    depth = cast(Depth, request.depth.lower())
-    recipe, known, inputs = _recipe(request, view), recipes.load_roles(), _inputs(request)
+    remembers = request.memory and settings.memory
+    recipe = _with_own_steps(recipe, request, recalls=remembers, fits=bool(profile.entries))
     focus = tuple(dict.fromkeys(name.strip().lower() for name in request.focus if name.strip()))
-    for origin, names in (("--focus", focus), (f"Recipe {recipe.name}", recipe.roles)):
-        if unknown := [name for name in names if name not in known.keys() - {DOCUMENTS, SERVICES}]:
-            choices = ", ".join(name for name in known if name not in (DOCUMENTS, SERVICES))
-            raise InputError(f"{origin}: there is no role {unknown[0]!r}. Choose from {choices}.")
-    registration = _registration(request.register) if request.register else None
+    for fault in filter(None, map(library.no_role, focus)):
+        raise InputError(f"--focus: {fault}.")
+    registration = _registration(request.register) if isinstance(request.register, Path) else request.register
+    registration = registration or (Registration.model_validate(recipe.registration) if recipe.registration else None)
     critics = _critics(request, recipe, depth)
-    roles = {name: known[name] for name in (*(focus or recipe.roles), DOCUMENTS, SERVICES)}
+    named = (*(focus or recipe.roles), *(name for step in recipe.steps for name in step.roles), DOCUMENTS, SERVICES)
+    roles = {name: library.role(name) for name in ((SURVEYOR,) if view == "table" else named)}
     casting = _casting(settings, view, roles, critics, request.critic_model)
-    is_open = request.web or (view == "general" and not request.docs)
+    is_open = request.web or (view in ("general", "table") and not request.docs and not request.basis)
+    styles = {"citation_style": request.citation_style, "source_list": request.source_list}
+    template = shaping.template_for(library, recipe, settings, request.template, **styles)
     if recipe.has("walk") and not is_open:
         raise InputError("Finding papers searches the web. Add --web to use it beside --docs.")
     reach: dict[str, Any] = _reach(settings, recipe, roles.values(), casting) if is_open else {}
@@ -97,11 +75,17 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     roles = {name: role for name, role in roles.items() if name != SERVICES or reach.get("services")}
     filters = _filters(request, registration.excluded_domains if registration else [])
     inputs = inputs.model_copy(update={"window_days": None}) if filters.since else inputs
-    caps = Caps(request.max_cost, request.max_tokens, request.max_time, request.task_time)
+    deadline = moment(request.deadline, datetime.now(UTC)) if request.deadline else None
+    if deadline and not request.survey:
+        raise InputError("Only a survey has a deadline. --max-time caps the work of other runs.")
+    # A survey with all night to work is not stopped by the usual three hours.
+    all_of_it = f"{max(3, math.ceil((deadline.timestamp() - time.time()) / 3600))}h" if deadline else None
+    usual = None if "max_time" in settings.model_fields_set else all_of_it
+    caps = Caps(request.max_cost, request.max_tokens, request.max_time or usual, request.task_time)
     return Brief(
         question=question,
         depth=depth,
-        words=_words(request.length or _USUAL_LENGTHS[depth]),
+        words=_words(request.length or template.length or _USUAL_LENGTHS[depth]),
         focus=focus,
         inputs=inputs,
         **reach,
@@ -110,7 +94,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         user_agent=f"nightdesk/{version('nightdesk')} ({settings.contact or 'a research tool, run by its user'})",
         budget=budget(caps, settings, depth, casting),
         shared=shared_limits(settings, casting),
-        approve=_approving(request),
+        approve=_approving(request, recipe),
         notify=_notifying(request, settings),
         cast=casting,
         ranker=local_model(settings.ranker),
@@ -122,6 +106,16 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         strict=request.strict,
         registration=registration,
         recipe=recipe,
+        left_out=left_out,
+        template=template,
+        scope=clean(request.scope)[:_LONGEST_QUESTION],
+        profile=profile,
+        decision=clean(request.decision)[:_LONGEST_QUESTION],
+        memory=remembers,
+        memory_seconds=settings.memory_retention and seconds(settings.memory_retention, "memory_retention"),
+        basis=request.basis,
+        survey=request.survey,
+        deadline=deadline,
         roles=roles,
         timeouts=settings.timeouts,
         limits=settings.limits,
@@ -138,17 +132,21 @@ def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
 
 
 def _casting(
-    settings: Settings, view: View, roles: Iterable[str], critics: Iterable[str], critic_model: str | None
+    settings: Settings, view: View, roles: dict[str, Role], critics: Iterable[str], critic_model: str | None
 ) -> dict[str, Casting]:
-    needed = {"general": [*roles, *DESK_ROLES, CHECKER, SEARCHER], "annotated": [CHECKER]}.get(view, [])
-    everyone = cast_all(settings, recipes.load_roles(), critic_model)
+    authors = [*roles, *DESK_ROLES, CHECKER, SEARCHER]
+    needed = {"general": authors, "table": [*roles, CHECKER], "annotated": [CHECKER]}.get(view, [])
+    tiers: dict[str, Tier] = dict.fromkeys(library_of(settings).files("roles"), "standard")
+    everyone = cast_all(settings, tiers | {name: role.tier for name, role in roles.items()}, critic_model)
     return {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
 
 
-def _approving(request: Request) -> Approving:
+def _approving(request: Request, recipe: Recipe) -> Approving:
     subjects = list(dict.fromkeys(name.strip().lower() for name in request.approve if name.strip()))
     if unknown := [name for name in subjects if name not in get_args(Subject)]:
         raise InputError(f"--approve {unknown[0]}: choose from plan, queries and report.")
+    if "plan" in subjects and not recipe.has("plan"):
+        raise InputError(f"--approve plan: the recipe {recipe.name} has no plan step.")
     if request.on_timeout not in ("approve", "reject"):
         raise InputError(f"--on-timeout {request.on_timeout}: choose approve or reject.")
     return Approving(
@@ -199,25 +197,31 @@ def local_model(name: str) -> str:
     return str(folder) if folder.is_dir() else name
 
 
-def _recipe(request: Request, view: View) -> Recipe:
-    """Without the steps that this request has no use for."""
-    recipe = recipes.load_recipe(request.recipe)
-    if recipe.view != view:
-        raise InputError(
-            f"--recipe {request.recipe} is not for research. See `nightdesk check`, `critique` and `trends`."
-        )
+def _recipe(request: Request, recipe: Recipe, view: View) -> tuple[Recipe, Inputs, list[str]]:
+    """Without the steps that this request has no use for. Last come those that --phases leaves out."""
+    if recipe.view != view or (recipe.needs == "run") != bool(request.basis):
+        raise InputError(f"--recipe {request.recipe} is for another command. {recipe.description}".strip())
     if request.codebase and not recipe.has("apply"):
         raise InputError(f"--codebase needs a step of kind apply, which the recipe {recipe.name} does not have.")
-    recipe = recipe if request.codebase else recipe.without("apply")
-    return recipe if request.compute or "method" in request.inputs else recipe.without("compute")
+    if recipe.needs == "codebase" and not request.codebase:
+        raise InputError(f"The recipe {recipe.name} needs --codebase PATH.")
+    inputs = shaping.inputs_for(recipe, request.inputs)
+    used: dict[str, object] = {"apply": request.codebase, "compute": request.compute or inputs.method}
+    used |= {"challenge": request.adversary, "discover": request.survey and request.survey.discover}
+    recipe = recipe.without([step.id for step in recipe.steps if not used.get(step.kind, True)])
+    recipe, left_out = shaping.in_phases(shaping.for_inputs(recipe, inputs.given), request.phases)
+    if view == "general" and not request.basis and not recipe.has("research"):
+        raise InputError(f"With these inputs and phases, the recipe {recipe.name} has no research step left.")
+    return recipe.model_copy(update={"parallel": 1} if request.sequential else {}), inputs, left_out
 
 
-def _inputs(request: Request) -> Inputs:
-    try:
-        return Inputs.model_validate(request.inputs)
-    except ValidationError as error:
-        name, cause = describe(error)
-        raise InputError(f"--{name.replace('_', '-')}: {cause}.") from None
+def _with_own_steps(recipe: Recipe, request: Request, *, recalls: bool, fits: bool) -> Recipe:
+    """Memory and the profile serve every recipe for a report, so none has to list their steps."""
+    if recipe.view != "general":
+        return recipe
+    if request.basis.kinds if request.basis else recalls:
+        recipe = recipe.with_step("recall", (recipe.steps_of("plan") or recipe.steps)[0])
+    return recipe.with_step("fit", recipe.step_of("publish")) if fits else recipe
 
 
 def _reach(settings: Settings, recipe: Recipe, roles: Iterable[Role], casting: dict[str, Casting]) -> dict[str, object]:

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import NamedTuple
+
+from dateutil.parser import parse
 
 from nightdesk.domain.brief import Budget, Casting, Model, Shared
 from nightdesk.domain.recipe import Depth
@@ -35,6 +38,23 @@ def seconds(text: str, flag: str) -> float:
     if not re.fullmatch(f"(?:{part})+", text.lower()) or not 0 < total < _LONGEST_TIME:
         raise InputError(f"{flag} {text}: give a duration such as 90s, 45m, 3h or 7d.")
     return float(total)
+
+
+def moment(text: str, now: datetime) -> datetime:
+    """A deadline: the next time that this machine's clock shows it, a date and a time, or a duration from now."""
+    try:
+        if re.fullmatch(r"\d\d?(:\d\d){1,2}|\d\d?(:\d\d)? ?[ap]m", text := text.strip(), re.IGNORECASE):
+            today = datetime.combine(now.astimezone().date(), parse(text).time())
+            found = next(at for days in (0, 1) if (at := (today + timedelta(days)).astimezone()) > now)
+        elif re.match(r"\d{4}-", text):
+            found = datetime.fromisoformat(text).astimezone()
+        else:
+            found = now + timedelta(seconds=seconds(text, ""))
+    except (ValueError, OverflowError, InputError):
+        raise InputError(f"--deadline {text}: give a time such as 07:00, 2027-03-31T07:00 or 8h.") from None
+    if found <= now:
+        raise InputError(f"--deadline {text} has passed.")
+    return found
 
 
 def _unpriced(models: Iterable[Model]) -> list[Model]:

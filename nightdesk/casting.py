@@ -6,7 +6,7 @@ from typing import cast, get_args
 from nightdesk.domain.brief import Casting, Model, Provider
 from nightdesk.domain.critiques import ENSEMBLE
 from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER, SEARCHER
-from nightdesk.domain.recipe import Critic, Role, Tier
+from nightdesk.domain.recipe import Critic, Tier
 from nightdesk.errors import InputError
 from nightdesk.models.providers import HOSTED, known_window
 from nightdesk.settings import RoleSettings, Settings, base_url
@@ -106,9 +106,9 @@ def _critics(
     return casting
 
 
-def cast_all(settings: Settings, roles: dict[str, Role], critic_model: str | None) -> dict[str, Casting]:
+def cast_all(settings: Settings, roles: dict[str, Tier], critic_model: str | None) -> dict[str, Casting]:
     """Every role that has a model, so that a wrong setting is found whichever command is run."""
-    tiers: dict[str, Tier] = {**DESK_ROLES, SEARCHER: "fast", **{name: role.tier for name, role in roles.items()}}
+    tiers: dict[str, Tier] = {**DESK_ROLES, SEARCHER: "fast", **roles}
     known = [*tiers, CHECKER, *get_args(Critic)]
     if unknown := [name for name in settings.roles if name not in known]:
         raise InputError(f"roles: there is no role {unknown[0]!r}. Choose from {', '.join(known)}.")

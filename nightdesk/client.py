@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 from nightdesk.domain.brief import Brief, Inputs
 from nightdesk.domain.changes import Change
 from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.plan import Plan
 from nightdesk.domain.run import IN_LINE, UNFINISHED
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import real_path
-from nightdesk.reports import approvals, export
+from nightdesk.reports import approvals, cells, export, sheets
 from nightdesk.reports.approvals import Preview
 from nightdesk.reports.bundle import pack
 from nightdesk.reports.folder import REPORT, write_folder
@@ -31,7 +32,9 @@ from nightdesk.store.record import Event, Record, Row
 from nightdesk.store.review import for_review
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
+    from nightdesk.service.deriving import Way
+    from nightdesk.service.remembering import Remembering
     from nightdesk.service.schedules import Schedules
 
 _POLL, _RECONCILE_EVERY = 0.25, 4.0
@@ -53,15 +56,27 @@ class Client(Site):
 
         return Schedules(self)
 
+    @cached_property
+    def memory(self) -> "Remembering":
+        from nightdesk.service.remembering import Remembering
+
+        return Remembering(self)
+
+    def derive(self, run_id: str, way: "Way", request: "Request", *, offline: bool = False) -> str:
+        """Start a run that asks a finished one a question, has ideas from it, or writes it again."""
+        from nightdesk.service.deriving import derived
+
+        return self._start(request, *derived(self, run_id, way, request, offline=offline))
+
     def start(self, request: "Request") -> str:
         """Check the request, snapshot its documents and start a run. Gives the run's id."""
-        return self._start(request, self.brief(request))
+        return self._start(request, self.brief(request, request.view))
 
     def preview(self, request: "Request") -> Preview:
         """What a run would do. No model is asked, nothing is searched, and nothing is started."""
         from nightdesk.briefing import make_brief
 
-        return outline(self.take_in(request, make_brief(request, self.settings))[0])
+        return outline(self.take_in(request, make_brief(request, self.settings, request.view))[0])
 
     def check(self, draft: Path, request: "Request") -> str:
         """Start a fact-check. The request's question and recipe are not used."""
@@ -107,7 +122,10 @@ class Client(Site):
     def _start(self, request: "Request", brief: Brief, rows: Sequence[Row] = ()) -> str:
         brief, documents = self.take_in(request, brief)
         self.get_ready(brief)
+        self.memory.expire()
         record = self.ledger.create(brief, [*documents, *rows])
+        if brief.warnings and brief.is_written and brief.recipe.needs == "codebase":
+            record.pause(f"{brief.warnings[0]} Nothing has been spent. To go on: nightdesk resume {record.id}")
         self.launch(record)
         return record.id
 
@@ -195,6 +213,8 @@ class Client(Site):
 
         if not (given := age or self.settings.retention):
             raise InputError("Say what to remove, as in --older-than 90d, or set `retention`.")
+        if not dry_run:
+            self.memory.expire()
         pruned = retention.prune(
             self.ledger, time.time() - seconds(given, "--older-than" if age else "retention"), dry_run=dry_run
         )
@@ -213,12 +233,22 @@ class Client(Site):
 
     def export(self, run_id: str, form: str) -> str | None:
         """None when asked for the report of a run that has none."""
-        if form.lower() not in ("markdown", "json", "bibtex"):
-            raise InputError(f"--format {form}: choose markdown, json, bibtex or bundle.")
+        if form.lower() not in ("markdown", "json", "bibtex", "csv"):
+            raise InputError(f"--format {form}: choose markdown, json, csv, xlsx, bibtex or bundle.")
         record = self._reconciled(run_id)
+        if form.lower() == "csv":
+            return sheets.as_csv(record)
         if form.lower() != "json":
             return (export.as_markdown if form.lower() == "markdown" else export.as_bibtex)(record)
         return json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
+
+    def workbook(self, run_id: str) -> bytes:
+        return sheets.as_xlsx(self._reconciled(run_id))
+
+    def review(self, run_id: str) -> dict[str, Any]:
+        if not (record := self._reconciled(run_id)).brief.survey:
+            raise InputError(f"Run {run_id} is no survey. `nightdesk critique {run_id}` reviews a report.")
+        return cells.review(record)
 
     def bundle(self, run_id: str) -> tuple[bytes, str]:
         """The zip, and the fingerprint that `audit` will show for it."""
@@ -230,6 +260,8 @@ def outline(brief: Brief) -> Preview:
     """The plan that needs no model, with an estimate."""
     from nightdesk.analysts.extractive import Extractive
 
+    if brief.survey:
+        return approvals.preview(brief, Plan(entities=brief.survey.entities), is_final=not brief.survey.discover)
     return approvals.preview(brief, Extractive(brief).plan("", None), is_final=not brief.is_written)
 
 

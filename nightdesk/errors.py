@@ -9,6 +9,14 @@ class InputError(NightdeskError):
     """Bad arguments, settings or input. Nothing was started."""
 
 
+class Misplaced(NightdeskError, ValueError):
+    """Something in a user's file is wrong. `place` is the keys and list positions that lead to it."""
+
+    def __init__(self, cause: str, *place: str | int) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
 class SetupError(NightdeskError):
     """A part that runs need (the ledger, Temporal, a local model) cannot be had."""
 

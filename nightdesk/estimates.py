@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
-from nightdesk.domain.plan import ADVERSARY, CALCULATOR, MOST_SEARCHES, PAGES_PER_ROUND, SEARCHER, Assignment
+from nightdesk.domain.plan import ADVERSARY, CALCULATOR, MOST_SEARCHES, PAGES_PER_ROUND, SEARCHER, SURVEYOR, Assignment
+from nightdesk.domain.run import Spend
+from nightdesk.domain.survey import Entity
 from nightdesk.models.providers import priced
 
 _DRAWS = {"quick": 1, "standard": 2, "deep": 2}  # calls in a round
@@ -41,7 +43,7 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
     attacks = (on_web + recipe.escalations + 1) * brief.adversary if on_web else 0
     # The role, its calls, and the tokens in and out of each.
     steps = [
-        ("planner", 1 + bool(brief.context), 900, 400),
+        ("planner", (1 + bool(brief.context or brief.reader)) * recipe.has("plan"), 900, 400),
         (ADVERSARY, attacks, 600, 200),
         ("analyst", 1, 12_000, 1500),
     ]
@@ -49,6 +51,7 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
     steps += [("writer", 2 + max(2, brief.words // _WORDS_PER_SECTION), 3000, 600)]
     steps += [(critic, 1 if critic == "judge" else 2, 3000, 500) for critic in brief.critics]
     steps += [(CALCULATOR, recipe.has("compute"), 2500, 400), ("analyst", recipe.has("apply"), 9000, 1200)]
+    steps += [("analyst", recipe.has("fit"), 1500, 300)]
     steps += [(SEARCHER, 2 * on_web, 12_000, 300)]
     spends = [
         (n, priced(brief.cast[role].models[0], into, out, int(role == SEARCHER)))
@@ -62,4 +65,22 @@ def estimate(brief: Brief, assignments: Sequence[Assignment], *, is_final: bool 
         cost_usd=None if None in costs else round(sum(filter(None, costs)), 2),
         searches=(on_web * MOST_SEARCHES + attacks * 2 * recipe.attacks) * min(2, len(brief.connectors)),
         pages=on_web * PAGES_PER_ROUND[brief.depth],
+    )
+
+
+def of_survey(brief: Brief, entities: Sequence[Entity], *, is_final: bool) -> Estimate:
+    """It assumes that every entity needs every pass."""
+    assert brief.survey
+    fields = len(brief.survey.fields)
+    tasks = (len(entities) + brief.survey.discover * (not is_final)) * len(brief.recipe.steps_of("fill", "challenge"))
+    spend = (
+        priced(brief.cast[SURVEYOR].models[0], 600 + 500 * fields, 60 * fields) if SURVEYOR in brief.cast else Spend()
+    )
+    on_web = tasks * bool(brief.connectors)
+    return Estimate(
+        model_calls=tasks * bool(spend.tokens),
+        tokens=round(tasks * spend.tokens, -3),
+        cost_usd=spend.cost_usd and round(tasks * spend.cost_usd, 2),
+        searches=on_web * (1 + fields // 2) * min(2, len(brief.connectors)),
+        pages=on_web * PAGES_PER_ROUND[brief.depth] // 2,
     )

@@ -27,6 +27,7 @@ from pydantic import (
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.brief import Limits, Rate, Shared, Timeouts
 from nightdesk.domain.recipe import Tier
+from nightdesk.domain.template import Citations, SourceList
 from nightdesk.errors import InputError
 from nightdesk.files import describe, read_text, read_yaml, real_path, write_whole
 
@@ -178,6 +179,11 @@ class Settings(Frozen):
     rate_limits: dict[str, Rate] = Field(default_factory=dict, description="By provider, model or connector.")
     folders: dict[str, Folder] = Field(default_factory=dict, description="On a worker: what schedules may read.")
     retention: str | None = Field(None, description="How long `prune` keeps runs that have ended.")
+    memory: bool = Field(True, description="Whether runs recall and are remembered.")
+    memory_retention: str | None = Field(None, description="How long memories are kept.")
+    template: str = "general"
+    citation_style: Citations | None = None
+    source_list: SourceList | None = None
     timeouts: Timeouts = Timeouts()
     limits: Limits = Limits()
     log_format: Literal["text", "json"] = "text"
@@ -188,6 +194,14 @@ class Settings(Frozen):
     @property
     def ledger_url(self) -> str:
         return self.database_url or f"sqlite:///{self.home / 'ledger.db'}"
+
+    @property
+    def memory_index(self) -> Path:
+        return self.home / "memory-index"
+
+    @property
+    def profile_path(self) -> Path:
+        return self.home / "profile.yaml"
 
     @property
     def embedded(self) -> bool:

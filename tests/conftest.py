@@ -12,9 +12,10 @@ import sqlalchemy as sa
 
 import worker
 from nightdesk import settings
-from nightdesk.briefing import Request, make_brief
+from nightdesk.briefing import make_brief
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.models.local import LocalModels
+from nightdesk.request import Request
 from nightdesk.research.desk import Desk as WorkerDesk
 from nightdesk.stack import binary, embedded
 from nightdesk.stack.connection import connect
@@ -96,7 +97,10 @@ def stack(tmp_path_factory, models, hooks):
 
 @pytest.fixture
 def desk(stack, tmp_path):
-    made = harness.Desk(stack.environment | {"NIGHTDESK_TIMEOUTS__RETRY": "0.05"}, tmp_path)
+    """Its ledger is shared by all tests, so memory is off unless one turns it on."""
+    made = harness.Desk(
+        stack.environment | {"NIGHTDESK_TIMEOUTS__RETRY": "0.05", "NIGHTDESK_MEMORY": "false"}, tmp_path
+    )
     with made.client as client:
         yield made
         for run in client.ledger.runs(Selection(statuses=UNFINISHED)):

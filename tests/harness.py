@@ -1,5 +1,6 @@
 """Ways to run the product: through the client, and as the installed command."""
 
+import asyncio
 import hashlib
 import json
 import os
@@ -11,9 +12,11 @@ import time
 from pathlib import Path
 
 from nightdesk import settings
-from nightdesk.briefing import Request
 from nightdesk.client import Client
 from nightdesk.domain.figures import figures
+from nightdesk.request import Request
+from nightdesk.service.specs import read_spec
+from nightdesk.stack.connection import connect
 from tests.corpus import QUESTION
 
 ROOT = Path(__file__).parents[1]
@@ -80,6 +83,18 @@ class Desk:
         export = json.loads(self.client.export(run_id, "json"))
         assert_promises(export)
         return export
+
+    def derive(self, export, way, question="", env=None, **request):
+        with self.configured(env) as client:
+            return self.finish(client.derive(export["id"], way, Request(question, **request)))
+
+    def start_survey(self, spec, env=None, **request):
+        (path := self.folder / "spec.yaml").write_text(spec)
+        with self.configured(env) as client:
+            return client.start(read_spec(path, Request("", **request)))
+
+    def survey(self, spec, env=None, **request):
+        return self.finish(self.start_survey(spec, env, **request))
 
     def run(self, question=QUESTION, env=None, **request):
         return self.finish(self.start(question, env, **request))
@@ -152,13 +167,26 @@ def assert_promises(export):
     read = {source["url"] for source in sources.values() if source["read"]}
     # A manuscript's own addresses are given back as text. In a research report, even those must have been read.
     addresses = r"\w+://[^\s)]+" if export["brief"]["recipe"]["view"] == "general" else r"(?<=\]\()\w+://[^\s)]+"
-    assert {url.split("#")[0] for url in re.findall(addresses, export["report"])} <= read
+    assert {
+        url.split("#")[0] for url in re.findall(addresses, re.sub(r"(?ms)^```.*?^```", "", export["report"]))
+    } <= read
+    for cell in export.get("cells", ()):
+        assert bool(cell["values"]) == (cell["state"] in ("CORROBORATED", "UNVERIFIED", "CONFLICTING"))
+        for value in cell["values"]:
+            claim = claims[value["claim"]]
+            said = " ".join(e["quote"] for e in claim["evidence"] if e["own"])
+            if claim["reading"]["type"] not in ("boolean", "choice", "date"):
+                _assert_plainly_sourced(claim["reading"]["text"].partition(" (")[0], said)
     for sentence in tree_sentences(export["report_tree"]):
         cited = [claims[name] for name in sentence["claims"]]
         assert all(claim["support"] == "supported" for claim in cited)
         assert cited or sentence["kind"] in ("label", "method")
         evidence = [entry for claim in cited for entry in claim["evidence"] if entry["own"]]
-        allowed = [export["brief"]["question"], *(f"{e['quote']} {e['heading']}" for e in evidence)]
+        allowed = [
+            *(str(export["brief"][part]) for part in ("question", "profile", "decision", "scope")),
+            str(export["brief"]["inputs"]["given"]),
+        ]
+        allowed += [*(f"{e['quote']} {e['heading']}" for e in evidence)]
         allowed += [f"{sources[e['source_id']]['title']} {sources[e['source_id']]['published_at']}" for e in evidence]
         allowed = " \n ".join(allowed)
         if sentence["kind"] in ("finding", "analysis"):
@@ -167,3 +195,18 @@ def assert_promises(export):
             _assert_plainly_sourced(sentence["text"], " ".join([allowed, *(s["text"] for s in sources.values())]))
         if cited:
             assert figures(sentence["text"]) <= figures(allowed, every=True), sentence
+
+
+def history_lengths(config, run_id):
+    """Of each execution of a run's workflow, the last first."""
+
+    async def walk():
+        client, lengths, execution = await connect(config), [], None
+        await client.get_workflow_handle(run_id).result()
+        while execution != "":
+            events = (await client.get_workflow_handle(run_id, run_id=execution).fetch_history()).events
+            lengths.append(len(events))
+            execution = events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+        return lengths
+
+    return asyncio.run(walk())

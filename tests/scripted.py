@@ -19,6 +19,11 @@ STEP_SIGNS = {
     "attack": "You are the adversary",
     "calculate": "You check arithmetic",
     "apply": "You map research findings",
+    "example": "You write one short example",
+    "fit": "against its reader's profile",
+    "ideas": "You turn finished research into ideas",
+    "cells": "You fill one entity's row",
+    "entities": "You list the entities",
     "provider": "Search the web once",
     "opinion": "You give a second opinion",
     "critique": "You review a report",
@@ -111,6 +116,18 @@ class Honest:
 
     def apply(self, prompt):
         return {"applications": []}
+
+    def example(self, prompt):
+        return {"lines": []}
+
+    def fit(self, prompt):
+        return {"bearings": []}
+
+    def cells(self, prompt):
+        return {"cells": []}
+
+    def entities(self, prompt):
+        return {"names": []}
 
     def critique(self, prompt):
         return {"objections": []}

@@ -13,10 +13,10 @@ import pytest
 import yaml
 from temporalio.client import WorkflowUpdateFailedError
 
-from nightdesk.briefing import Request
 from nightdesk.domain.approval import decision_of
 from nightdesk.errors import InputError
 from nightdesk.reports.approvals import read_edits
+from nightdesk.request import Request
 from nightdesk.stack import binary
 from tests import corpus
 from tests.harness import DEFAULTS, eventually

@@ -15,10 +15,10 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import Worker
 
 import worker
-from nightdesk.briefing import Request
 from nightdesk.domain.batch import Terms
 from nightdesk.domain.messages import Position
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.research.desk import Desk as WorkerDesk
 from nightdesk.service.control import Changes
 from nightdesk.store.ledger import Selection

@@ -6,10 +6,10 @@ from functools import partial
 
 import pytest
 
-from nightdesk.briefing import Request
 from nightdesk.checks.selection import Text
 from nightdesk.checks.support import Checker, Opinion
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from tests.corpus import MEASURED, MEMORY
 from tests.harness import DEFAULTS
 from tests.scripted import Honest

@@ -2,8 +2,8 @@
 
 import pytest
 
-from nightdesk.briefing import Request
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.research import criticising
 from tests import corpus
 from tests.scripted import Honest, analysis, numbered

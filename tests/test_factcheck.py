@@ -5,7 +5,7 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
-from nightdesk.briefing import Request
+from nightdesk.request import Request
 from tests import corpus
 from tests.corpus import MEASURED, MEMORY
 from tests.world import Reply

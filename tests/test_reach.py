@@ -28,7 +28,8 @@ def hand(desk, world, keys):
 
 
 def test_every_role_names_only_connectors_and_floors_that_exist():
-    for role in recipes.load_roles().values():
+    library = recipes.Library(CONNECTORS)
+    for role in map(library.role, library.files("roles")):
         assert {*role.connectors, *role.kinds} <= {"web", *CONNECTORS}
         assert set(role.platforms) <= PLATFORMS.keys()
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from nightdesk.briefing import Request
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.research import criticising, searching, writing
 from nightdesk.service.control import Changes
 from tests import corpus

@@ -10,10 +10,7 @@ from nightdesk.domain.plan import Assignment, without_repeats
 from nightdesk.domain.quotes import locate
 from nightdesk.domain.run import union_seconds
 from nightdesk.domain.source import Passage
-from nightdesk.errors import InputError
-from nightdesk.recipes import load_recipe
 from nightdesk.reports.markup import inert
-from tests.harness import ROOT
 
 EVIDENCE = "Acme raised $18M in 2024, and its 1,200 staff cut latency by 15-20% on Python 3.10, a “real win”."
 
@@ -144,20 +141,3 @@ def test_text_stays_text_in_markdown(text):
     (_, inline, _) = MarkdownIt().enable("strikethrough").parse(inert(text))
     assert {token.type for token in inline.children} <= {"text", "code_inline"}
     assert "".join(token.content for token in inline.children) == text
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("steps: [{id: a, kind: plan, depends_on: [a]}]", "not an earlier step"),
-        ("steps: [{id: a, kind: publish}]", "must depend on a step of kind check"),
-        ("steps: [{id: a, kind: plan}]", "one step of each kind"),
-        ((ROOT / "nightdesk/recipes/deep-research.yaml").read_text().replace(" evidence,", ""), "evidence gate"),
-        ("name: 2025-13-45", "month must be"),
-    ],
-    ids=lambda text: text[:30],
-)
-def test_a_recipe_that_cannot_run_is_refused(tmp_path, text, cause):
-    (tmp_path / "r.yaml").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        load_recipe(str(tmp_path / "r.yaml"))

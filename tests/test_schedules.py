@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nightdesk.briefing import Request
 from nightdesk.domain.batch import Terms
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.service.schedules import When
 from tests import corpus
 from tests.harness import assert_promises, eventually

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from nightdesk.briefing import Request
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.subjects import to_measure
 from tests import services
 from tests.test_reach import only

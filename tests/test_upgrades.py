@@ -18,9 +18,10 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 import worker
-from nightdesk.briefing import Request
+from nightdesk import profiles
 from nightdesk.domain.batch import Terms
 from nightdesk.reports.export import as_markdown
+from nightdesk.request import Request
 from nightdesk.service.control import Changes
 from nightdesk.service.schedules import When
 from nightdesk.store import database, retention, schema
@@ -28,6 +29,7 @@ from nightdesk.store.ledger import Ledger
 from tests import corpus
 from tests.drill import NeedsRevising
 from tests.harness import eventually
+from tests.test_following import Inventor
 from tests.test_papers import TOPIC, Indexes
 from tests.test_reach import only
 from workflows import steps
@@ -124,6 +126,14 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
     names["funding"] = desk.run("robotics", only(searxng=world), recipe="funding")["id"]
     names["trends"] = client.trends([str(tmp_path / "users.csv")], Request(""))
 
+    profiles.change(client.settings, {"stack": "Heron"})
+    spec = "question: Heron queues\nentities: [Heron]\ndiscover: 1\nfields: [price]"
+    names["survey"] = desk.survey(spec, docs=docs, deadline="1h")["id"]
+    world.model = Inventor()
+    names["ideas"] = desk.derive(desk.finish(long), "brainstorm", env=world.llm)["id"]
+    names["rewrite"] = desk.derive(desk.finish(long), "rewrite")["id"]
+    client.settings.profile_path.unlink()
+
     histories = {}
     HISTORIES.mkdir(exist_ok=True)
     for name, workflow_id in names.items():
@@ -157,7 +167,7 @@ def copy(source, engine, run_ids, tables=schema.metadata.tables):
                     connection.execute(sa.insert(tables[table.name]).values({n: getattr(row, n) for n in names}))
 
 
-@pytest.mark.parametrize("version", ["0001", "0002"])
+@pytest.mark.parametrize("version", ["0001", "0002", "0003"])
 def test_a_ledger_of_an_earlier_schema_opens_with_its_report(desk, docs, ledger_url, version):
     export, engine, old = desk.run(docs=docs), database._engine(ledger_url), sa.MetaData()
     with engine.begin() as connection:

@@ -6,9 +6,11 @@
 `advance` applies the recipe's gates to the ledger and names the tasks that are ready. This workflow runs
 them and reports back, until there are none. Beside that loop, `Approvals` attends to the run's people.
 Other recipes add a step (`walk` for papers, `tally` for funding, `apply` for a codebase), or only `measure`.
+A survey has passes in place of specialists: [discover] → plan → [approve] → fill → fill → challenge → publish.
 """
 
 import asyncio
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -25,7 +27,21 @@ with workflow.unsafe.imports_passed_through():
     from nightdesk.domain.messages import Finished, Move, Ready, RunState, SpecialistState
 
 # The kinds of task that fetch in one step and read in another.
-_STEPS = {"verify": ("gather", "weigh"), "recheck": ("revisit", "compare")}
+_STEPS = {
+    "verify": ("gather", "weigh"),
+    "recheck": ("revisit", "compare"),
+    "discover": ("scout", "enlist"),
+    **dict.fromkeys(("fill", "challenge"), ("seek", "sift", "propose", "settle")),
+}
+
+
+async def _until(
+    enough: Callable[[Iterable[bool]], bool], running: dict[str, asyncio.Task[Finished]], due: float | None
+) -> None:
+    """Until enough of the tasks have ended, or a survey's deadline has come."""
+    with suppress(TimeoutError):
+        left = None if due is None else max(0.01, due - workflow.time())
+        await workflow.wait_condition(lambda: enough(task.done() for task in running.values()), timeout=left)
 
 
 # Without `failure_exception_types`, a bug or bad input here would leave the run RUNNING for ever.
@@ -48,10 +64,10 @@ class Research:
             raise
         unreported = (attending if attending.done() else working).result()
         await workflow.wait_condition(workflow.all_handlers_finished)
-        if unreported:
+        if unreported is not None:
             workflow.continue_as_new(state.model_copy(update={"finished": unreported}))
 
-    async def _work(self) -> tuple[Finished, ...]:
+    async def _work(self) -> tuple[Finished, ...] | None:
         """Until the run is over, or its history is long. Gives the tasks whose ending the ledger has yet to hear of."""
         running: dict[str, asyncio.Task[Finished]] = {}
         finished = list(self._state.finished)
@@ -59,15 +75,18 @@ class Research:
             move: Move = await self._steps.run("advance", self._state.at, finished, returns=Move)
             show_status(move.status)
             if not move.ready:
-                return ()
-            for task in move.ready:
-                if task.task not in running and len(running) < move.at_once:
-                    running[task.task] = asyncio.create_task(self._perform(task))
+                return None
+            running = {name: task for name, task in running.items() if name not in move.abandoned}
+            for ready in move.ready:
+                if ready.task not in running and len(running) < move.at_once:
+                    running[ready.task] = asyncio.create_task(self._perform(ready))
             workflow.set_current_details(f"Under way: {', '.join(f'`{name}`' for name in running)}")
-            await workflow.wait_condition(lambda: any(task.done() for task in running.values()))
+            due = None if move.due is None else workflow.time() + move.due
+            await _until(any, running, due)
             if self._history_is_long():
                 # Continuing as new would terminate the children, so launch no more and let them finish.
-                return tuple([await task for task in running.values()])
+                await _until(all, running, due)
+                return tuple(task.result() for task in running.values() if task.done())
             finished = [running.pop(name).result() for name, task in list(running.items()) if task.done()]
 
     async def _perform(self, task: Ready) -> Finished:

@@ -17,11 +17,14 @@ with workflow.unsafe.imports_passed_through():
 KINDS = {
     **dict.fromkeys(("advance", "attend", "decide", "refuse", "publish"), "ledger"),
     "search": "search",
-    **dict.fromkeys(("fetch", "probe", "gather", "revisit", "walk", "tally", "measure"), "fetch"),
+    **dict.fromkeys(("fetch", "probe", "gather", "revisit", "walk", "tally", "measure", "scout", "seek"), "fetch"),
     **dict.fromkeys(
         ("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique", "compute", "apply"), "model"
     ),
-    **dict.fromkeys(("rank", "ground", "confront", "weigh", "check", "compare"), "inference"),
+    **dict.fromkeys(("fit", "ideate", "enlist", "propose"), "model"),
+    **dict.fromkeys(
+        ("rank", "ground", "confront", "weigh", "check", "compare", "recall", "sift", "settle"), "inference"
+    ),
 }
 # This paces only the retries after a crash. A step that fails or must wait names its own delay.
 AFTER_A_CRASH = RetryPolicy(initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=2))

@@ -14,7 +14,7 @@ from nightdesk.domain.source import Passage
 
 @dataclass(frozen=True)
 class Notebook:
-    """All that a specialist sees before a round. It is its own work only, so nothing private reaches the web."""
+    """All that a specialist sees before a round. One that searches the web sees nothing private."""
 
     assignment: Assignment
     found: Dossier
@@ -23,6 +23,7 @@ class Notebook:
     lacks: str
     pairs_wanted: int
     steering: list[str]
+    earlier: Sequence[str] = ()  # the best findings of the steps that its own has waited for
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,18 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
+from nightdesk.analysts import parts
 from nightdesk.analysts.analyst import Feedback, Leads, Notebook
 from nightdesk.analysts.aspects import Aspect, split
+from nightdesk.domain.assigning import questions_of, shared_out
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.figures import figures, has_measurement
-from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Lead, Plan
+from nightdesk.domain.plan import SERVICES, Assignment, Lead, Plan
 from nightdesk.domain.plan_rules import clarifications
+from nightdesk.domain.recipe import Step
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
 from nightdesk.domain.words import count_words, coverage, keywords, overlap, stems
@@ -21,7 +24,6 @@ _EXCERPTS_PER_PASSAGE = 2
 _NEAR_BEST_IN_PASSAGE = 1.5
 _NEAR_BEST_IN_REPORT = 3.5
 _WORDS_PER_QUOTE = 75
-_MOST_ASKS = 8
 _WORTH_QUOTING = -1.0
 _AGAINST = ("criticism problems", "limitations however", "not true disputed", "failed worse", "risks", "myth")
 _FOR = ("evidence", "results measured", "confirmed", "successful better", "benefits", "data")
@@ -55,10 +57,15 @@ def pairs(notebook: Notebook, count: int) -> list[Lead]:
     return [lead for pair in itertools.islice(fresh, count) for lead in pair]
 
 
-def in_services(brief: Brief) -> list[Assignment]:
-    """The user's private services get the question as it was asked."""
-    questions = tuple(split(brief.question, brief.recipe.specialists))
-    return [Assignment(role=SERVICES, questions=questions, private=True)] if brief.services else []
+def by_code(brief: Brief, step: Step, added: Sequence[str] = ()) -> list[Assignment]:
+    questions = questions_of(brief, step) if step.questions else split(brief.question, brief.recipe.specialists)
+    return shared_out(brief, step, list(dict.fromkeys([*questions, *added])))
+
+
+def beside_the_planner(brief: Brief) -> list[Assignment]:
+    """Those of the steps that the recipe fixes. And the user's private services get the question as it was asked."""
+    made = [(step, assignment) for step in brief.recipe.steps_of("research") for assignment in by_code(brief, step)]
+    return [assignment for step, assignment in made if not step.is_planned or assignment.role == SERVICES]
 
 
 class Extractive:
@@ -68,24 +75,12 @@ class Extractive:
     def plan(self, key: str, feedback: Feedback | None) -> Plan:
         brief = self._brief
         added = [follow_up(brief.question, note) for note in (feedback.notes if feedback else ())]
-        aspects = tuple(
-            dict.fromkeys([*(brief.asks[:_MOST_ASKS] or split(brief.question, brief.recipe.specialists)), *added])
-        )
-        assignments = []
-        if brief.documents and brief.focus:
-            assignments += [Assignment(role=role, questions=aspects, private=True) for role in brief.focus]
-        elif brief.documents:
-            assignments += [Assignment(role=DOCUMENTS, questions=(aspect,), private=True) for aspect in aspects]
-        if brief.connectors:
-            first, *others = brief.focus or brief.recipe.roles
-            cued = [role for role in others if stems(" ".join(brief.roles[role].cues)) & stems(brief.question)]
-            roles = brief.focus or (first, *cued)[: brief.recipe.specialists]
-            assignments += [
-                Assignment(role=role, questions=aspects, out_of_scope=brief.roles[role].exclusions) for role in roles
-            ]
+        steps = brief.recipe.steps_of("research")
+        main = next((step for step in steps if step.is_planned), next(iter(steps), None))
+        assignments = [made for step in steps for made in by_code(brief, step, added * (step == main))]
         limit = "Your feedback asks for more: with no language model, only editing the plan can take something out."
         return Plan(
-            assignments=[*assignments, *in_services(brief)],
+            assignments=assignments,
             assumptions=(limit,) if added else (),
             clarifications=clarifications(brief),
         )
@@ -99,6 +94,7 @@ class Extractive:
             texts = [question, *(f"{aspect.topic} {' '.join(facet.answers[:5])}" for facet in aspect.facets)]
             texts += [aspect.topic, *(f"{aspect.topic} {extra}" for extra in (*terms, *notebook.steering))]
             texts += self._expansions(aspect, notebook.found)
+            texts += [f"{aspect.topic} {words}" for words in [_shared_words(notebook.earlier, aspect)] if words]
             searches += [Lead(text=text, question=n) for text in texts]
         asked = " ".join(assignment.questions)
         links = [
@@ -109,15 +105,12 @@ class Extractive:
     def _expansions(self, aspect: Aspect, found: Dossier) -> list[str]:
         """The question again, with the words that its best answers share, and with its best source's title."""
         best = [claim for claim in found.claims if claim.question == aspect.text][:8]
-        counts = Counter(
-            word
-            for claim in best
-            for word in dict.fromkeys(word.lower() for word in keywords(claim.text))
-            if len(word) > 3 and not stems(word) <= stems(aspect.text)
-        )
-        shared = [word for word, count in counts.most_common(4) if count > 1]
         titles = [" ".join(keywords(found.source(claim.evidence[0]).title)[:8]) for claim in best[:1]]
-        return [f"{aspect.topic} {extra}" for extra in (" ".join(shared), *titles) if extra]
+        return [
+            f"{aspect.topic} {extra}"
+            for extra in (_shared_words([claim.text for claim in best], aspect), *titles)
+            if extra
+        ]
 
     def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]:
         return pick(passages)
@@ -146,19 +139,64 @@ class Extractive:
         )
 
     def write(self, key: str, dossier: Dossier, outline: Outline) -> Report:
+        if self._brief.template.sections:
+            return self._in_parts(dossier, outline)
         several = len(outline.sections) + len(outline.open_questions) > 1
         answer, sections = [], []
         for section in outline.sections:
             lead, *rest = (dossier.by_id[name] for name in section.claims)
             heading = Sentence(kind="label", text=section.heading)
             answer.append(Paragraph(sentences=(heading, quoted(lead)) if several else (quoted(lead),)))
-            more = heading if several else Sentence(kind="method", text="Further evidence")
+            more = heading if several else Sentence(kind="method", text=parts.FURTHER)
             sections += [Section(heading=more, paragraphs=bullets(rest, dossier))] if rest else []
         unanswered = tuple(Sentence(kind="label", text=question) for question in outline.open_questions)
         return Report(id="", answer=tuple(answer), sections=tuple(sections), open_questions=unanswered)
 
+    def _in_parts(self, dossier: Dossier, outline: Outline) -> Report:
+        """The answer has the best quote for each of the user's own questions, or else the first.
+
+        A part that the outline leaves empty gets the best quote that belongs there.
+        """
+        template, question = self._brief.template, self._brief.question
+        own = [section for section in outline.sections if section.heading in (question, *split(question, 9))]
+        leads = [section.claims[0] for section in own or outline.sections[:1]]
+        rest = [dossier.by_id[name] for section in outline.sections for name in section.claims if name not in leads]
+        part_of = {c.id: parts.part_for(template, c.text, c.question, question) for c in dossier.claims}
+        for part in (part for part in template.sections if part not in [part_of[claim.id] for claim in rest]):
+            said = [*rest, *map(dossier.by_id.__getitem__, leads)]
+            spare = (
+                c for c in dossier.claims if part_of[c.id] == part and not any(_echoes(c, other) for other in said)
+            )
+            rest += [claim for claim in spare if claim.relevance >= 0][:1]
+        found = [(part_of[claim.id], claim.id) for claim in rest]
+        placed = [(part, OutlineSection(heading="", claims=(name,))) for part, name in found if part]
+        if others := tuple(name for part, name in found if not part):
+            placed.append((None, OutlineSection(heading=parts.FURTHER, claims=others)))  # type: ignore[arg-type]
+        sections = []
+        for planned in parts.by_parts(template, placed):
+            claims = [dossier.by_id[name] for name in planned.claims]
+            code = parts.example([*claims, *dossier.claims], dossier) if planned.code else None
+            heading = parts.heading_of(template, planned.heading)
+            sections.append(Section(heading=heading, paragraphs=bullets(claims, dossier), example=code))
+        return Report(
+            id="",
+            answer=tuple(Paragraph(sentences=(quoted(dossier.by_id[name]),)) for name in leads),
+            sections=tuple(section for section in sections if section.paragraphs or section.example),
+            open_questions=tuple(Sentence(kind="label", text=text) for text in outline.open_questions),
+        )
+
     def revise(self, key: str, dossier: Dossier, draft: Report, failures: dict[str, str]) -> Report:
         return draft  # publishing replaces or removes what failed
+
+
+def _shared_words(texts: Sequence[str], aspect: Aspect) -> str:
+    counts = Counter(
+        word
+        for text in texts
+        for word in dict.fromkeys(word.lower() for word in keywords(text))
+        if len(word) > 3 and not stems(word) <= stems(aspect.text)
+    )
+    return " ".join(word for word, count in counts.most_common(4) if count > 1)
 
 
 def bullets(claims: Sequence[Claim], dossier: Dossier) -> tuple[Paragraph, ...]:

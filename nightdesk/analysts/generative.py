@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from nightdesk.analysts import shapes
+from nightdesk.analysts import parts, shapes
 from nightdesk.analysts.analyst import Feedback, Leads, Notebook
 from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
 from nightdesk.analysts.exhibits import Exhibits
@@ -19,8 +19,20 @@ from nightdesk.domain.gaps import is_reservation
 from nightdesk.domain.languages import strays
 from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.registration import tested
-from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Placed, Report, Section, Sentence, Table, quoted
+from nightdesk.domain.report import (
+    Example,
+    Outline,
+    OutlineSection,
+    Paragraph,
+    Placed,
+    Report,
+    Section,
+    Sentence,
+    Table,
+    quoted,
+)
 from nightdesk.domain.source import Passage
+from nightdesk.domain.template import Part
 from nightdesk.domain.words import is_english
 from nightdesk.errors import OverBudget
 from nightdesk.models.replies import BadReply
@@ -51,8 +63,8 @@ class Generative:
             return otherwise()
 
     def plan(self, key: str, feedback: Feedback | None) -> Plan:
-        plan = self._ask(key, first_plan(self._brief, feedback), lambda: self._extractive.plan(key, feedback))
-        if not self._brief.context:
+        plan = self._ask(key, first_plan(self._record, feedback), lambda: self._extractive.plan(key, feedback))
+        if not (self._brief.context or self._brief.reader):
             return plan
         return self._ask(f"{key}.tailor", tailoring(self._record, plan, feedback), lambda: plan)
 
@@ -102,7 +114,12 @@ class Generative:
 
     def analyse(self, key: str, dossier: Dossier, questions: Sequence[str]) -> Outline:
         exhibits = Exhibits(dossier)
-        most = min(12, max(2, -(-self._brief.words // _WORDS_PER_SECTION)))
+        template, question = self._brief.template, self._brief.question
+        most = len(template.sections) or min(12, max(2, -(-self._brief.words // _WORDS_PER_SECTION)))
+
+        def part_of(section: OutlineSection) -> Part | None:
+            said = f"{section.heading} {section.purpose}"
+            return parts.named_part(template, section.heading) or parts.part_for(template, said, "", question)
 
         def accept(analysis: shapes.Analysis, _: int) -> Outline:
             sections = [
@@ -112,6 +129,8 @@ class Generative:
             ]
             if not sections:
                 raise BadReply("no section cites a claim by its label, such as C1")
+            if template.sections and is_english(question):  # or else the model has translated the headings
+                sections = [s for s in parts.by_parts(template, [(part_of(s), s) for s in sections]) if s.claims]
             return Outline(
                 position=analysis.position[:2000],
                 sections=tuple(sections[: most + 2]),
@@ -164,7 +183,24 @@ class Generative:
         ask = Ask("write", "writer", shape, partial(self._prose, exhibits), output, values, exhibits.of(planned.claims))
         claims = [exhibits.dossier.by_id[name] for name in planned.claims[:6]]
         paragraphs, table = self._ask(key, ask, lambda: (bullets(claims, exhibits.dossier), None))
-        return Section(heading=Sentence(kind="label", text=planned.heading), paragraphs=paragraphs, table=table)
+        code = self._example(f"{key}/code", exhibits, planned) if planned.code else None
+        heading = parts.heading_of(self._brief.template, planned.heading)
+        return Section(heading=heading, paragraphs=paragraphs, table=table, example=code)
+
+    def _example(self, key: str, exhibits: Exhibits, planned: OutlineSection) -> Example | None:
+        """A source's own code is worth more than a model's."""
+        dossier = exhibits.dossier
+        if found := parts.example([dossier.by_id[name] for name in planned.claims], dossier):
+            return found
+
+        def accept(reply: shapes.Code, _: int) -> Example | None:
+            code = "\n".join(
+                "    " * line.indent + line.text[:200] for line in reply.lines[:40] if line.text[:3] != "```"
+            )
+            return Example(code=code) if code.strip() else None
+
+        ask = Ask("example", "writer", shapes.Code, accept, 900, {}, exhibits.of(planned.claims))
+        return self._ask(key, ask, lambda: parts.example(dossier.claims, dossier))
 
     def _prose(self, exhibits: Exhibits, reply: shapes.Prose, shown: int) -> tuple[tuple[Paragraph, ...], Table | None]:
         """A whole part in the wrong language is asked for again. Single sentences are left to the revision."""

@@ -10,7 +10,6 @@ from nightdesk.analysts import shapes
 from nightdesk.analysts.analyst import Feedback
 from nightdesk.analysts.asking import RESEARCH_SHARE, Ask
 from nightdesk.analysts.aspects import split
-from nightdesk.domain.brief import Brief
 from nightdesk.domain.plan import DOCUMENTS, Assignment, Plan
 from nightdesk.domain.plan_rules import MOST_CLARIFICATIONS
 from nightdesk.domain.words import clean, is_english, stems
@@ -26,15 +25,18 @@ def lines(texts: Iterable[str], most: int) -> tuple[str, ...]:
 
 
 def context_notes(record: Record, role: str) -> list[tuple[str, str]]:
-    """The start of each file, within about a sixth of the role's window."""
+    """The profile, and the start of each file within about a sixth of the role's window."""
     sources = record.sources(record.brief.context).values()
     room = min(_MOST_CONTEXT, *(model.window // 2 for model in record.brief.cast[role].models))
-    return [(source.title, snapshot.text[: room // len(sources)]) for source, snapshot in sources]
+    files = [(source.title, snapshot.text[: room // len(sources)]) for source, snapshot in sources]
+    return [*[("About the reader", "; ".join(map(str, record.brief.reader)))] * bool(record.brief.reader), *files]
 
 
-def first_plan(brief: Brief, feedback: Feedback | None) -> Ask[shapes.Plan, Plan]:
-    web_roles = (brief.focus or brief.recipe.roles) if brief.connectors else ()
-    own_roles = (brief.focus or (DOCUMENTS,)) if brief.documents else ()
+def first_plan(record: Record, feedback: Feedback | None) -> Ask[shapes.Plan, Plan]:
+    brief = record.brief
+    searches = next(step.searches for step in brief.recipe.steps if step.is_planned)
+    web_roles = (brief.focus or brief.recipe.roles) if brief.connectors and searches != "documents" else ()
+    own_roles = (brief.focus or (DOCUMENTS,)) if brief.documents and searches != "web" else ()
     roles = {name: brief.roles[name] for name in (*own_roles, *web_roles)}
     topic = " ".join([brief.question, *(feedback.notes if feedback else ())])
 
@@ -56,7 +58,7 @@ def first_plan(brief: Brief, feedback: Feedback | None) -> Ask[shapes.Plan, Plan
             if brief.focus:  # one specialist for each role that the user named
                 asked = {role: [q for a in group if a.role == role for q in a.questions] for role in allowed}
                 group = [Assignment(role=r, questions=lines(q, 4), private=private) for r, q in asked.items()]
-            if private and brief.context and not group:  # its questions come from the second call
+            if private and allowed and brief.context and not group:  # its questions come from the second call
                 group = [Assignment(role=DOCUMENTS, questions=(), private=True)]
             elif allowed and not any(assignment.questions for assignment in group):
                 raise BadReply(f"it needs a task about the question, with a role from {', '.join(allowed)}")
@@ -72,22 +74,25 @@ def first_plan(brief: Brief, feedback: Feedback | None) -> Ask[shapes.Plan, Plan
             clarifications=lines(plan.clarifications, MOST_CLARIFICATIONS),
         )
 
-    earlier = [a for a in feedback.plan.assignments if not (a.private and brief.context)] if feedback else []
+    earlier = (
+        [a for a in feedback.plan.assignments if not ((a.private and brief.context) or a.step)] if feedback else []
+    )
     values = {"roles": roles, "earlier": earlier, "notes": feedback.notes if feedback else []}
-    return Ask("plan", "planner", shapes.Plan, accept, 1100, values, share=RESEARCH_SHARE)
+    recalled = [entry for entry in record.recalled() if entry.memory.is_public or not brief.connectors]
+    return Ask("plan", "planner", shapes.Plan, accept, 1100, values, recalled, RESEARCH_SHARE)
 
 
 def tailoring(record: Record, plan: Plan, feedback: Feedback | None) -> Ask[shapes.Tailoring, Plan]:
     web = [assignment for assignment in plan.assignments if not assignment.private]
-    first, *others = (assignment for assignment in plan.assignments if assignment.private)
+    own = [assignment for assignment in plan.assignments if assignment.private]
 
     def accept(reply: shapes.Tailoring, _: int) -> Plan:
         # The first has the question as it was asked, and --focus is the user's own choice.
         numbers = range(1, len(web) + 1) if record.brief.focus else dict.fromkeys([1, *reply.keep])
-        questions = tuple(dict.fromkeys((*first.questions, *lines(reply.questions, 4))))
+        asked = [tuple(dict.fromkeys((*first.questions, *lines(reply.questions, 4)))) for first in own[:1]]
         kept = [web[n - 1] for n in numbers if 0 < n <= len(web)]
         return Plan(
-            assignments=(first.model_copy(update={"questions": questions}), *others, *kept),
+            assignments=(*(own[0].model_copy(update={"questions": q}) for q in asked), *own[1:], *kept),
             assumptions=lines(reply.assumptions, 5) or plan.assumptions,
             clarifications=lines(reply.clarifications, MOST_CLARIFICATIONS),
         )

@@ -1,24 +1,33 @@
-"""What language models are asked about work that is not theirs: second opinions, counter-searches, sums, critiques.
+"""What language models are asked where code has its own way or none: opinions, sums, critiques, cells and ideas.
 
 Each method gives None where the model gave nothing usable. That is never taken for a pass.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, TypeVar, get_args
 
 from nightdesk.analysts import shapes
 from nightdesk.analysts.asking import Ask, Asker, NoUsableReply
 from nightdesk.analysts.calculating import Sum, carried_out
+from nightdesk.analysts.exhibits import Exhibits
+from nightdesk.analysts.planner import context_notes
 from nightdesk.checks.applications import Match
+from nightdesk.checks.cells import Entry
 from nightdesk.checks.support import Opinion
+from nightdesk.domain.annex import Idea
 from nightdesk.domain.bias import JudgedBias
 from nightdesk.domain.calculations import Calculation
-from nightdesk.domain.claim import Check, Outcome
-from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER
+from nightdesk.domain.claim import Check, Claim, Outcome
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER, SURVEYOR
+from nightdesk.domain.profile import Fit
 from nightdesk.domain.recipe import Critic
+from nightdesk.domain.source import Passage
 from nightdesk.domain.submission import Line, Submission
-from nightdesk.domain.words import stems, without_addresses
+from nightdesk.domain.survey import Column, Entity
+from nightdesk.domain.words import clean, stems, without_addresses
 from nightdesk.errors import Miscalculation, OverBudget
 from nightdesk.models.replies import BadReply
 from nightdesk.store.record import Record
@@ -94,6 +103,78 @@ class Reviewer:
 
         return self._ask(key, Ask("apply", "analyst", shapes.Applications, accept, 2000, {}, list(matches)))
 
+    def entries(
+        self, key: str, entity: Entity, columns: Sequence[Column], passages: Sequence[Passage], refused: dict[str, str]
+    ) -> list[Entry] | None:
+        """Each field's best passage comes first. What does not fit in one call is read in the next."""
+        numbers = {column.name.lower(): n for n, column in enumerate(columns)}
+
+        def accept(reply: shapes.Cells, shown: int) -> tuple[list[Entry], int]:
+            if stray := [cell.field for cell in reply.cells if cell.field.lower() not in numbers]:
+                raise BadReply(f"{stray[0][:40]!r} is not the name of a field")
+            said = [(cell, _written(cell.value)) for cell in reply.cells[:60]]
+            return [
+                Entry(field=numbers[cell.field.lower()], value=value, statement=clean(cell.statement), quote=cell.quote)
+                for cell, value in said
+                if value
+            ], shown
+
+        turns = zip_longest(*([p for p in passages if p.question == n] for n in range(len(columns))))
+        waiting = list({(p.source_id, p.start): p for turn in turns for p in turn if p}.values())
+        values = {"entity": entity, "columns": columns, "refused": refused, "role": self._brief.roles[SURVEYOR]}
+        entries: list[Entry] = []
+        while waiting:
+            ask = Ask("cells", SURVEYOR, shapes.Cells, accept, 2500, values, waiting)
+            if not (found := self._ask(f"{key}/{len(waiting)}", ask)):
+                return None
+            entries, waiting = entries + found[0][0], waiting[found[0][1] :]
+        return entries
+
+    def entities(self, key: str, texts: Sequence[str], most: int) -> list[str] | None:
+        def accept(reply: shapes.Names, _: int) -> list[str]:
+            return list(map(clean, reply.names))
+
+        found = self._ask(
+            key, Ask("entities", SURVEYOR, shapes.Names, accept, 300 + 15 * most, {"most": most}, list(texts))
+        )
+        return found[0] if found else None
+
+    def bearings(self, key: str, claims: Sequence[Claim]) -> tuple[list[Fit], str] | None:
+        entries = self._brief.profile.entries
+
+        def accept(reply: shapes.Bearings, shown: int) -> list[Fit]:
+            found = [b for b in reply.bearings if 0 < b.number <= shown and 0 < b.entry <= len(entries)]
+            return [Fit(claim=claims[b.number - 1].id, applies=b.applies, entry=entries[b.entry - 1]) for b in found]
+
+        return self._ask(key, Ask("fit", "analyst", shapes.Bearings, accept, 1000, {}, [c.text for c in claims]))
+
+    def ideas(self, key: str, dossier: Dossier) -> tuple[list[Idea], str] | None:
+        exhibits = Exhibits(dossier)
+        private = bool(self._brief.reader) or any(source.private for source, _ in dossier.sources.values())
+
+        def sound(labels: list[str]) -> list[str]:
+            return [name for name in exhibits.ids(labels) if dossier.appraisals[name].verdict != "refuted"]
+
+        def accept(reply: shapes.Ideas, _: int) -> list[Idea]:
+            made = [
+                Idea(
+                    **{part: clean(getattr(entry, part)) for part in ("title", "idea", "pre_mortem", "test")},
+                    premises=sound([*entry.claims, *entry.why_now]),
+                    why_now=sound(entry.why_now)[:2],
+                    difficulty=entry.difficulty,
+                    private=private,
+                )
+                for entry in reply.ideas[:8]
+            ]
+            if not (
+                whole := [i for i in made if i.why_now and all(map(stems, (i.title, i.idea, i.pre_mortem, i.test)))]
+            ):
+                raise BadReply("each idea needs all its parts, and in `why_now` the label of a claim, such as C1")
+            return whole
+
+        values = {"today": self._record.today, "context_notes": context_notes(self._record, "analyst")}
+        return self._ask(key, Ask("ideas", "analyst", shapes.Ideas, accept, 2500, values, exhibits.most_needed_first()))
+
     def objections(self, key: str, critic: Critic, work: Submission) -> list[Check] | None:
         """A long report is read in parts. The verdict is code's: a serious objection to a real sentence fails it."""
         checks: list[Check] = []
@@ -144,6 +225,18 @@ class Reviewer:
             if name != "reasons"
         ]
         return [*scores, _with_quotes(work.check("judge", "", "passed", reply.reasons[:800], by=by), work.lines)]
+
+
+def _written(value: str | float | bool | list[str]) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    return (
+        ("yes" if value else "no")
+        if isinstance(value, bool)
+        else f"{value:.15g}"
+        if isinstance(value, float)
+        else value
+    )
 
 
 def _numbered(reply: shapes.Critique, shown: int) -> tuple[list[shapes.Objection], int]:

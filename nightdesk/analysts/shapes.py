@@ -161,6 +161,54 @@ class Applications(BaseModel):
     applications: list[Application] = _some(12)
 
 
+class Cell(BaseModel):
+    field: str
+    quote: str
+    statement: str
+    value: str | float | bool | list[str]
+
+
+class Cells(BaseModel):
+    cells: list[Cell] = _some(40)
+
+
+class Names(BaseModel):
+    names: list[str] = _some(150)
+
+
+class CodeLine(BaseModel):
+    indent: int = Field(0, ge=0, le=8)  # because every string of a reply loses its spacing
+    text: str
+
+
+class Code(BaseModel):
+    lines: list[CodeLine] = _some(30)
+
+
+class Bearing(BaseModel):
+    number: int
+    entry: int
+    applies: bool
+
+
+class Bearings(BaseModel):
+    bearings: list[Bearing] = _some(30)
+
+
+class Idea(BaseModel):
+    title: str
+    idea: str
+    claims: list[str] = _some(6, 1)
+    why_now: list[str] = _some(2, 1)
+    pre_mortem: str
+    test: str
+    difficulty: Literal["low", "medium", "high"]
+
+
+class Ideas(BaseModel):
+    ideas: list[Idea] = _some(8, 1)
+
+
 class Objection(BaseModel):
     sentence: int
     flaw: Flaw

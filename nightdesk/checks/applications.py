@@ -1,15 +1,19 @@
 """Hold what a model says of a codebase to the files that are really in it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from nightdesk.domain.annex import Application
 from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.figures import invention
-from nightdesk.domain.words import clean
+from nightdesk.domain.words import clean, keywords, stems
 
 _LONGEST = 500
+_LEAST_FIT = 0.33  # of the topic's words
+_ANY_TOPIC = stems(
+    "code codebase project repository repo app use adopt apply add improve help work make best better way new technique"
+)
 _KNOWN_SUFFIXES = "py js jsx ts tsx go rs java kt rb php c h cc cpp cs swift sh sql md toml yaml yml json cfg ini txt"
 _FILE = re.compile(
     r"[\w./-]*\w\.([A-Za-z]\w{0,5})\b(?![.(]\w)|(?<![\w/])(?:[\w.-]+/)+(?![\w.-])|(?:[\w.-]+/){2,}[\w-]+(?![\w.])"
@@ -19,6 +23,20 @@ _FILE = re.compile(
 class Match(NamedTuple):
     claim: Claim
     pieces: Sequence[tuple[str, Evidence]]  # each with its file's path
+
+
+def misfit(question: str, files: Iterable[str]) -> str:
+    """A warning, if the code has few of the topic's words. It can't tell a poor fit from other words for a good one."""
+    wanted = {word: stems(word) - _ANY_TOPIC for word in keywords(question) if stems(word) - _ANY_TOPIC}
+    missing = dict(wanted)
+    for text in files:
+        if len(missing) <= (1 - _LEAST_FIT) * len(wanted):
+            break
+        found = stems.__wrapped__(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text) + " " + text)
+        missing = {word: parts for word, parts in missing.items() if not parts <= found}
+    if len(missing) <= (1 - _LEAST_FIT) * len(wanted):
+        return ""
+    return f"The topic may not fit the codebase, which never mentions {', '.join(list(missing)[:6])}."
 
 
 def _missing_file(text: str, paths: Collection[str], known: str) -> str | None:

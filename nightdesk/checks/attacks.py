@@ -47,7 +47,7 @@ def attack_source(key: str, claim: Claim, dossier: Dossier) -> Check:
     before, after = dossier.surroundings(entry, _REACH)
     if is_disowned(before or dossier.context(entry), after):
         return check("failed", "its source reports it only to deny it", before + entry.quote + after, "partial")
-    if claim.method == "quote":
+    if claim.method in ("quote", "labelled"):
         return check("not_run", "it is quoted word for word", entry.quote)
     return check("passed", "it follows from its quote, which its source does not take back", entry.quote)
 

@@ -66,13 +66,13 @@ def _judge(key: str, placed: Placed, dossier: Dossier, grounding: Grounding) -> 
     elif not evidence:
         reason = "cites no claim"
     elif sentence.kind == "analysis":
-        allowed = f"{citable(evidence, dossier)}\n{grounding.question}"
+        allowed = f"{citable(evidence, dossier)}\n{grounding.question}\n{grounding.own_words}"
         reason = invention(text, allowed, grounding.labels(evidence, dossier))
     elif not placed.subject and any(dossier.by_id[name].text == text for name in sentence.claims):
         return Ruling("passed", reason="is a checked claim, word for word")
     else:
         return grounding.judge(key, text, evidence, dossier, placed.subject)
-    reason = reason or grounding.new_name(text, evidence, dossier)
+    reason = reason or grounding.new_name(text, evidence, dossier, grounding.own_words)
     return Ruling("failed", reason=reason) if reason else Ruling("passed")
 
 

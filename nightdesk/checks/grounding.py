@@ -28,6 +28,7 @@ TOO_LONG = Ruling("failed", reason="is too long to check")
 class Grounding:
     checker: Checker
     question: str
+    own_words: str = ""
 
     def judge(
         self, key: str, text: str, evidence: Sequence[Evidence], dossier: Dossier, subject: Sequence[str] = ()
@@ -49,11 +50,13 @@ class Grounding:
             "failed" if found.ran else "not_run", found.by, found.reason, round(found.score, 3), found.support
         )
 
-    def new_name(self, text: str, evidence: Sequence[Evidence], dossier: Dossier) -> str | None:
+    def new_name(self, text: str, evidence: Sequence[Evidence], dossier: Dossier, also: str = "") -> str | None:
         if not is_english(text):  # other languages capitalise differently, or spell names their own way
             return None
         sources = [dossier.sources[name] for name in {entry.source_id for entry in evidence}]
-        known = stems(self.question).union(*(stems(s.title) | stems(snapshot.text) for s, snapshot in sources))
+        known = stems(f"{self.question} {also}").union(
+            *(stems(s.title) | stems(snapshot.text) for s, snapshot in sources)
+        )
         return new_name(text, known, self.checker.is_word)
 
     def labels(self, evidence: Sequence[Evidence], dossier: Dossier) -> str:

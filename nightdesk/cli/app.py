@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli import checking, control, instruments, overnight
+from nightdesk.cli import checking, control, following, instruments, interview, overnight, remembering, surveying
 from nightdesk.cli.base import (
     EXIT_CODES,
     AsJson,
     Detach,
+    DryRun,
     MaxCost,
     MaxTokens,
     RunId,
@@ -24,45 +25,40 @@ from nightdesk.cli.base import (
     open_client,
     print_json,
     show,
+    start,
 )
-from nightdesk.cli.options import filters, recipe_inputs, research, taking
+from nightdesk.cli.options import filters, research, taking
 from nightdesk.errors import InputError, NightdeskError
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
     from nightdesk.store.ledger import Selection
 
 
 @app.command(rich_help_panel="Research")
 @taking(request=research)
 def run(
-    question: Annotated[str, typer.Argument(help="What to find out.")],
+    question: Annotated[str | None, typer.Argument(help="What to find out.")] = None,
+    spec: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The question and options, as `new` writes them.")
+    ] = None,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
     *,
     request: "Request",
-    inputs: Annotated[
-        list[str] | None, typer.Option("--input", metavar="KEY=VALUE", help="For the recipe, such as count=20.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and an estimate. Start nothing.")] = False,
+    dry_run: DryRun = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
     """Research a question and print the report."""
-    from nightdesk.cli import printing
+    if question is None and not spec:
+        raise InputError('The question is missing. Ask one, as in: nightdesk run "How does X work?"')
+    request = replace(request, question=question or "", max_cost=max_cost, max_tokens=max_tokens)
+    if spec:
+        from nightdesk.service.specs import read_spec
 
-    request = replace(
-        request, question=question, inputs=recipe_inputs(inputs or []), max_cost=max_cost, max_tokens=max_tokens
-    )
-    with open_client() as client:
-        if dry_run:
-            preview = client.preview(request)
-            unstarted = {"id": None, "status": "dry_run", "reason": "", "report_path": None}
-            print_json(unstarted | preview.model_dump(mode="json")) if as_json else printing.print_preview(preview)
-            return 0
-        run_id = client.start(request)
-        printing.say_started(run_id, client.ledger.record(run_id).brief)
-        return follow(client, run_id, as_json, detach)
+        request = read_spec(spec, request)
+    return start(request, dry_run, as_json, detach)
 
 
 @app.command(rich_help_panel="Research")
@@ -126,7 +122,9 @@ def logs(
 @app.command(rich_help_panel="Research")
 def export(
     run_id: RunId,
-    form: Annotated[str, typer.Option("--format", help="markdown, json, bibtex, or bundle for `audit`.")] = "markdown",
+    form: Annotated[
+        str, typer.Option("--format", help="markdown, json, csv, xlsx, bibtex, or bundle for `audit`.")
+    ] = "markdown",
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> int:
@@ -139,6 +137,13 @@ def export(
             print(f"Wrote {output or 'the bundle'}, with the fingerprint {fingerprint}.", file=sys.stderr)
             if as_json:
                 print_json({"id": run_id, "path": str(output), "fingerprint": fingerprint})
+            return 0
+        if form.lower() == "xlsx":
+            output = output or (Path(f"{run_id}.xlsx") if sys.stdout.isatty() or as_json else None)
+            _write(client.workbook(run_id), output)
+            print_json({"id": run_id, "path": str(output)}) if as_json else client.say(
+                f"Wrote {output or 'the workbook'}."
+            )
             return 0
         text = client.export(run_id, "json" if as_json else form)
         if text is None:
@@ -161,6 +166,12 @@ def _write(content: bytes, output: Path | None) -> None:
 
 
 _command: Callable[..., object]
+for _command in (surveying.survey, surveying.review, interview.new, surveying.validate):
+    app.command(rich_help_panel="Surveys and specs")(_command)
+for _command in (*following.COMMANDS, remembering.recall):
+    app.command(rich_help_panel="Building on runs")(_command)
+app.add_typer(remembering.memory, name="memory", rich_help_panel="Building on runs")
+app.add_typer(remembering.profile, name="profile", rich_help_panel="Building on runs")
 for _command in instruments.COMMANDS:
     app.command(rich_help_panel="Papers and numbers")(_command)
 for _command in (checking.check, checking.verify, checking.critique, checking.audit):

@@ -10,6 +10,7 @@ from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
     from nightdesk.client import Client
+    from nightdesk.request import Request
 
 app = typer.Typer(
     help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
@@ -23,6 +24,7 @@ EXIT_CODES |= dict.fromkeys(("no_evidence", "discarded", "rejected", "cancelled"
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run going.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and an estimate. Start nothing.")]
 MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Cap on model spend.", rich_help_panel="Budget")]
 MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Cap on model tokens.", rich_help_panel="Budget")]
 MaxTime = Annotated[
@@ -85,6 +87,25 @@ def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -
         printing.print_markdown(client.export(run_id, "markdown") or "")
     printing.say_outcome(last)
     return EXIT_CODES[last.status]
+
+
+def follow_new(client: "Client", run_id: str, as_json: bool, detach: bool) -> int:
+    from nightdesk.cli import printing
+
+    printing.say_started(run_id, client.ledger.record(run_id).brief)
+    return follow(client, run_id, as_json, detach)
+
+
+def start(request: "Request", dry_run: bool, as_json: bool, detach: bool) -> int:
+    from nightdesk.cli import printing
+
+    with open_client() as client:
+        if not dry_run:
+            return follow_new(client, client.start(request), as_json, detach)
+        preview = client.preview(request)
+    unstarted = {"id": None, "status": "dry_run", "reason": "", "report_path": None}
+    print_json(unstarted | preview.model_dump(mode="json")) if as_json else printing.print_preview(preview)
+    return 0
 
 
 def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = False) -> int:

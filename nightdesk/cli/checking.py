@@ -15,7 +15,7 @@ from nightdesk.cli.base import (
     MaxTime,
     MaxTokens,
     TaskTime,
-    follow,
+    follow_new,
     open_client,
     paths,
     print_json,
@@ -38,8 +38,7 @@ def check(
     as_json: AsJson = False,
 ) -> int:
     """Fact-check a draft against what it cites, and print it with a verdict and a quote for each claim."""
-    from nightdesk.briefing import Request
-    from nightdesk.cli import printing
+    from nightdesk.request import Request
 
     if strict and detach:
         raise InputError("--strict waits for the verdicts, so it cannot go with --detach.")
@@ -48,8 +47,7 @@ def check(
     )
     with open_client() as client:
         run_id = client.check(draft, request)
-        printing.say_started(run_id, client.ledger.record(run_id).brief)
-        if (code := follow(client, run_id, as_json, detach)) or not strict:
+        if (code := follow_new(client, run_id, as_json, detach)) or not strict:
             return code
         counts = client.status(run_id).findings or {}
         return int(any(count for finding, count in counts.items() if finding != "supported"))
@@ -62,7 +60,7 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="The output is JSON Lines with or without it.")] = False,
 ) -> None:
     """Say whether each document supports its claim, as lines of {id, support, score, quote}."""
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
 
     with open_client() as client:
         for result in client.verify(pairs, Request("", max_cost=max_cost, max_tokens=max_tokens)):
@@ -82,8 +80,7 @@ def critique(
     as_json: AsJson = False,
 ) -> int:
     """Set the red team and the judge on a report. Fetches nothing: `check` a file first to have its sources read."""
-    from nightdesk.briefing import Request
-    from nightdesk.cli import printing
+    from nightdesk.request import Request
 
     request = Request(
         "",
@@ -96,8 +93,7 @@ def critique(
     )
     with open_client() as client:
         run_id = client.critique(subject, request)
-        printing.say_started(run_id, client.ledger.record(run_id).brief)
-        return follow(client, run_id, as_json, detach)
+        return follow_new(client, run_id, as_json, detach)
 
 
 def audit(

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
-from nightdesk.briefing import Request, local_model, make_brief
+from nightdesk.briefing import local_model, make_brief
 from nightdesk.client import Client
 from nightdesk.errors import InputError, NightdeskError
 from nightdesk.models.download import model_folder
 from nightdesk.models.providers import HOSTED, find_key, key_name
+from nightdesk.request import Request
 from nightdesk.settings import McpServer, Settings
 from nightdesk.sources import choice
 from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER

@@ -6,32 +6,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTokens, follow, open_client, print_json
+from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTokens, follow_new, open_client, print_json
 from nightdesk.cli.options import research, taking
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
-    from nightdesk.client import Client
     from nightdesk.domain.calculations import Calculation
+    from nightdesk.request import Request
 
 Names = Annotated[list[str] | None, typer.Option(metavar="NAME,...", help="Only deals with these. Repeatable.")]
-
-
-def _follow(client: "Client", run_id: str, as_json: bool, detach: bool) -> int:
-    from nightdesk.cli import printing
-
-    printing.say_started(run_id, client.ledger.record(run_id).brief)
-    return follow(client, run_id, as_json, detach)
 
 
 def _run(request: "Request", recipe: str, as_json: bool, detach: bool, **fields: Any) -> int:
     """`--recipe` can name a file of the user's own in its place."""
     from nightdesk.recipes import DEFAULT
 
+    fields["inputs"] = {**fields["inputs"], **request.inputs}
     request = replace(request, recipe=recipe if request.recipe == DEFAULT else request.recipe, **fields)
     with open_client() as client:
-        return _follow(client, client.start(request), as_json, detach)
+        return follow_new(client, client.start(request), as_json, detach)
 
 
 @taking(request=research)
@@ -87,10 +80,10 @@ def trends(
     as_json: AsJson = False,
 ) -> int:
     """Fit and chart stars, commits, downloads, job posts, or your own data."""
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
 
     with open_client() as client:
-        return _follow(client, client.trends(subjects, Request("", since=since)), as_json, detach)
+        return follow_new(client, client.trends(subjects, Request("", since=since)), as_json, detach)
 
 
 def _print(made: list["Calculation"], as_json: bool) -> None:

@@ -13,8 +13,8 @@ from nightdesk.cli.base import CriticModel, Ensemble, MaxCost, MaxTime, MaxToken
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
     from nightdesk.domain.batch import Terms
+    from nightdesk.request import Request
     from nightdesk.service.control import Changes
     from nightdesk.store.ledger import Selection
 
@@ -25,7 +25,11 @@ def taking(**sets: Command) -> Callable[[Command], Command]:
     """Put the options of each set in the place of the command's parameter of that name."""
 
     def decorate(command: Command) -> Command:
-        options = {name: inspect.signature(make).parameters for name, make in sets.items()}
+        own = inspect.signature(command).parameters
+        options = {  # a parameter of the command's own stands in for an option of that name
+            name: {key: option for key, option in inspect.signature(make).parameters.items() if key not in own}
+            for name, make in sets.items()
+        }
 
         @wraps(command)
         def call(**given: Any) -> Any:
@@ -34,7 +38,6 @@ def taking(**sets: Command) -> Callable[[Command], Command]:
             }
             return command(**given, **made)
 
-        own = inspect.signature(command).parameters
         every = [option for name in own for option in options.get(name, {name: own[name]}).values()]
         call.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in every])  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
@@ -47,8 +50,17 @@ def _in(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
 
 
+Template = Annotated[
+    str, _in("Report", "general, technical, competitive, academic, executive, or your own.", metavar="NAME|FILE")
+]
+Length = Annotated[str | None, _in("Report", "short, medium, long, or a number of words.")]
+NoMemory = Annotated[bool, typer.Option("--no-memory", help="Recall nothing, and remember nothing.")]
+CitationStyle = Annotated[str, _in("Report", "footnotes, numbered, author-year or inline.", metavar="STYLE")]
+SourceList = Annotated[str, _in("Report", "tiers, plain, all or none.", metavar="STYLE")]
+
+
 def research(
-    depth: Annotated[str, typer.Option(help="quick, standard or deep.")] = "standard",
+    depth: Annotated[str, typer.Option(help="quick, standard or deep. Most recipes take standard.")] = "",
     docs: Annotated[
         list[str] | None, _in("Sources", "A file or folder to research. Repeatable.", metavar="PATH")
     ] = None,
@@ -60,9 +72,18 @@ def research(
     codebase: Annotated[
         str | None, _in("Sources", "Map the findings to this repository. It stays private.", metavar="PATH")
     ] = None,
-    length: Annotated[str | None, typer.Option(help="short, medium, long, or a number of words.")] = None,
+    length: Length = None,
     focus: Annotated[str, typer.Option(metavar="ROLE,...", help="Use exactly these specialists.")] = "",
-    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="The steps, gates and floors.")] = "deep-research",
+    recipe: Annotated[str, _in("Recipe", "The steps, gates and floors.", metavar="NAME|FILE")] = "deep-research",
+    inputs: Annotated[
+        list[str] | None, _in("Recipe", "One of the recipe's inputs. Repeatable.", "--input", metavar="KEY=VALUE")
+    ] = None,
+    phases: Annotated[list[str] | None, _in("Recipe", "Run only these of its steps.", metavar="STEP,...")] = None,
+    sequential: Annotated[bool, _in("Recipe", "Run one task at a time.", "--sequential")] = False,
+    template: Template = "",
+    citation_style: CitationStyle = "",
+    source_list: SourceList = "",
+    no_memory: NoMemory = False,
     include_domain: Annotated[list[str] | None, _in("Sources", "Read only these sites. Repeatable.")] = None,
     exclude_domain: Annotated[list[str] | None, _in("Sources", "Never read this site. Repeatable.")] = None,
     since: Annotated[str | None, _in("Sources", "Skip sources dated before this.", metavar="DATE")] = None,
@@ -87,12 +108,19 @@ def research(
     critic_model: CriticModel = None,
 ) -> "Request":
     """With no question yet, and no cap on spend."""
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
 
     return Request(
         question="",
         depth=depth,
         recipe=recipe,
+        inputs=_recipe_inputs(inputs or []),
+        phases=",".join(phases).split(",") if phases else [],
+        sequential=sequential,
+        template=template,
+        citation_style=citation_style,
+        source_list=source_list,
+        memory=not no_memory,
         focus=[name for name in focus.split(",") if name],
         docs=paths(docs),
         web=web,
@@ -118,12 +146,10 @@ def research(
     )
 
 
-def recipe_inputs(given: list[str]) -> dict[str, str]:
-    keys = ("count", "traverse_depth", "window_days", "companies", "investors")
-    inputs = {key.strip().lower().replace("-", "_"): value for key, _, value in (g.partition("=") for g in given)}
-    if bad := [key for key, value in inputs.items() if key not in keys or not value]:
-        raise InputError(f"--input {bad[0]}: give KEY=VALUE, where KEY is one of {', '.join(keys)}.")
-    return inputs
+def _recipe_inputs(given: list[str]) -> dict[str, str]:
+    if bad := [entry for entry in given if "=" not in entry]:
+        raise InputError(f"--input {bad[0]}: give KEY=VALUE.")
+    return {key.strip().lower().replace("-", "_"): value for key, _, value in (g.partition("=") for g in given)}
 
 
 def shared_terms(

@@ -11,9 +11,9 @@ from nightdesk.cli.options import research, shared_terms, taking
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
     from nightdesk.domain.batch import Terms
     from nightdesk.reports.digest import BatchStatus
+    from nightdesk.request import Request
     from nightdesk.service.schedules import ScheduleStatus
 
 schedule = typer.Typer(help="Ask again and again, and hear what has changed.", no_args_is_help=False)

@@ -35,7 +35,9 @@ def _models(brief: Brief) -> str:
 def say_started(run_id: str, brief: Brief) -> None:
     what = f"{brief.depth} depth" if brief.recipe.view == "general" else brief.recipe.name
     say(f"Run {run_id}: {what}, {_models(brief)}, capped at {caps(brief.budget)}.")
-    if brief.is_written:
+    if brief.deadline:
+        say(f"It publishes by {brief.deadline.astimezone():%Y-%m-%d %H:%M:%S %Z}.")
+    if brief.is_written or (brief.survey and brief.cast):
         say(f"Estimate: {outline(brief).estimate}.")
     if brief.registration:
         say(f"Registered, with SHA-256 {brief.registration.sha256}.")
@@ -129,9 +131,11 @@ def print_status(status: RunStatus) -> None:
         for entry in status.trust.most_attacked:
             print(f"  {entry.verdict}: {shorten(entry.text, 160)} ({'; '.join(entry.reasons)})")
     counts = {"Claims": status.findings, "Changes": status.changes, "Critics": status.critics, "Judge": status.scores}
+    if survey := status.survey:
+        counts |= {"Cells": survey.cells, "Entities": survey.entities, "Most attacked": survey.most_attacked}  # type: ignore[dict-item]
     for title, results in counts.items():
         if said := [
-            f"{name} {value}".replace("_", " ")
+            f"{name} {value}" if status.survey else f"{name} {value}".replace("_", " ")
             for name, value in (results or {}).items()
             if value != 0 or title == "Judge"
         ]:

@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from nightdesk.reports.cells import SurveyStatus
 from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
 
@@ -83,6 +84,13 @@ def _phase(status: RunStatus) -> str:
     return f"verify, {ended} of {total} parts done" if status.phase == "verify" else status.phase
 
 
+def _passes(survey: SurveyStatus) -> str:
+    phases = (
+        f"{phase.name} {phase.ended}/{phase.tasks}" if phase.tasks else f"{phase.name} –" for phase in survey.phases
+    )
+    return f"Passes: {', '.join(phases)}. Cells with a value: {survey.completeness:.0%}"
+
+
 def view(status: RunStatus) -> Group:
     table = Table("specialist", *_COLUMNS, "", box=None, pad_edge=False)
     for name, counts, specialist in _rows(status):
@@ -90,6 +98,7 @@ def view(status: RunStatus) -> Group:
     phase = f" ({_phase(status)})" if status.phase else ""
     lines = [Text(f"{status.status}{phase} · {spend(status.usage)}", style="bold")]
     lines += [Text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
+    lines += [Text(_passes(status.survey))] if status.survey else []
     return Group(*lines, *([table] if status.specialists else []))
 
 
@@ -98,6 +107,8 @@ def _lines(status: RunStatus) -> Iterator[str]:
         yield f"Phase: {_phase(status)}"
     if status.waiting:
         yield f"Waiting for {status.waiting}"
+    if status.survey and all(phase.ended % 10 == 0 or phase.ended == phase.tasks for phase in status.survey.phases):
+        yield from [_passes(status.survey)] * any(phase.ended for phase in status.survey.phases)
     for name, counts, specialist in _rows(status):
         ending = f"; {_doing(specialist)}" if specialist and specialist.state != "working" else ""
         if specialist and specialist.doing.startswith("indexing"):

@@ -4,10 +4,12 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from textwrap import dedent
 from typing import Literal
 
 from dateutil import parser as dates
 
+from nightdesk.documents.lines import is_labelled, unwrap
 from nightdesk.domain.source import Block, BlockKind, Genre, Snapshot
 from nightdesk.domain.words import clean
 from nightdesk.errors import Unreadable
@@ -80,7 +82,11 @@ class Builder:
         links: Sequence[tuple[str, str]] = (),
     ) -> None:
         if kind == "code":
-            text = "\n".join(filter(None, map(clean, text.splitlines())))
+            lines = (line for line in text.expandtabs(4).splitlines() if clean(line))
+            if not (
+                text := dedent("\n".join(" " * (len(line) - len(line.lstrip(" "))) + clean(line) for line in lines))
+            ):
+                return
         elif not (text := clean(text)):
             return
         gap = "" if not self._blocks else " " if kind == "rest" else "\n\n"
@@ -90,6 +96,17 @@ class Builder:
         heading = " › ".join(name for _, name in self._headings if name != self.title)
         pairs = tuple((clean(anchor), clean(url)) for anchor, url in links)
         self._blocks.append(Block(start, self._length, kind, heading, page, line, clean(header), pairs))
+
+    def lines(
+        self, kind: BlockKind, text: str, *, line: int | None = None, links: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """One block, unless each of its lines is a label and a value."""
+        parts = [part.strip() for part in text.strip().split("\n")]
+        if len(parts) < 2 or not all(map(is_labelled, parts)):
+            self.add(kind, unwrap(text), line=line, links=links)
+            return
+        for n, part in enumerate(parts):
+            self.add("field", part, line=line and line + n, links=[link for link in links if link[0] in part])
 
     def heading(self, level: int, text: str, *, page: int | None = None, line: int | None = None) -> None:
         if not (text := clean(text)):

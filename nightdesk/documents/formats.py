@@ -5,6 +5,7 @@ from typing import Literal
 
 from nightdesk.documents import epub, html, markdown, pdf, plain, rst, sheets, slides, word
 from nightdesk.documents.builder import Builder
+from nightdesk.domain.report import OPENINGS
 from nightdesk.domain.source import Snapshot
 from nightdesk.errors import Unreadable
 from nightdesk.files import decode, tidy
@@ -13,7 +14,7 @@ from nightdesk.tables.grids import SHEET_SUFFIXES
 Format = Literal["text", "markdown", "rst", "html", "pdf", "docx", "pptx", "sheet", "csv", "epub"]
 
 # Raise this when a reader's output changes, and stored files are read again.
-VERSION = 3
+VERSION = 4
 
 BY_SUFFIX: dict[str, Format] = {
     ".txt": "text",
@@ -79,4 +80,7 @@ def extract(data: bytes, kind: Format, *, charset: str | None = None, url: str |
         raise
     except Exception as error:  # parsers fail in many ways on hostile input, and one file must not end a run
         raise Unreadable(f"the {kind} reader failed on it ({type(error).__name__}: {error})") from error
-    return builder.snapshot("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
+    snapshot = builder.snapshot("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
+    if any(snapshot.text.startswith(OPENINGS, block.start) for block in snapshot.blocks[:3]):
+        raise Unreadable("it is one of nightdesk's own reports, which are no evidence; `ask` builds on a run")
+    return snapshot

@@ -29,7 +29,7 @@ _GENRES: dict[Genre, re.Pattern[str]] = {
 _NAMES_ORIGINAL = re.compile(
     r"""<(?:link|meta)\b[^<>]{0,600}(?:rel|name)=["']?(?:canonical|syndication-source|original-source)[^<>]{0,600}>"""
 )
-_SHORT = 2000  # characters
+_SHORT, _LONGEST_TERM = 2000, 50  # characters
 _BLOCKS = ("p", "list", "table", "head", "quote", "div")
 
 
@@ -90,7 +90,8 @@ def _original(text: str, url: str | None) -> str:
 def _text(node: Any) -> str:
     def part(child: Any) -> str:
         inner = "" if child.tag == "del" else _text(child)
-        return (f" {inner} " if child.tag in (*_BLOCKS, "lb", "item") else inner) + (child.tail or "")
+        spaced = f" {inner} " if child.tag in (*_BLOCKS, "item") else f"\n{inner}" if child.tag == "lb" else inner
+        return spaced + (child.tail or "")
 
     return str(node.text or "") + "".join(map(part, node))
 
@@ -102,6 +103,13 @@ def _header_rows(rows: list[Any]) -> HeaderRows:
             heads = [cell.get("role") == "head" for cell in row if _text(cell).strip()]
             return n + 1 if heads[-1] and all(heads[1:]) else 0 if heads[0] else "unmarked"
     return 0
+
+
+def _term_of(node: Any) -> str:
+    """For an entry of a definition list, the short term above it."""
+    above = node.getprevious() if node is not None and node.get("rend", "").startswith("dd-") else None
+    term = _text(above).strip().rstrip(":") if above is not None and above.get("rend", "").startswith("dt-") else ""
+    return term if len(term) <= _LONGEST_TERM else ""
 
 
 def _walk(parent: Any, builder: Builder) -> None:
@@ -117,6 +125,8 @@ def _walk(parent: Any, builder: Builder) -> None:
             builder.add("code", _text(node))
         elif node.tag in ("list", "div") and not (node.text or "").strip():
             _walk(node, builder)
-        else:
-            builder.add("item" if node.tag == "item" else "paragraph", _text(node), links=links)
+        elif term := _term_of(node):
+            builder.add("field", f"{term}: {_text(node)}", links=links)
+        elif not _term_of(node.getnext()):
+            builder.lines("item" if node.tag == "item" else "paragraph", _text(node), links=links)
         builder.add("paragraph", node.tail or "")

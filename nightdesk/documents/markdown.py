@@ -9,7 +9,6 @@ from markdown_it.tree import SyntaxTreeNode
 from nightdesk.documents import xhtml
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.html import visible_text
-from nightdesk.documents.lines import unwrap
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
@@ -50,7 +49,7 @@ def _walk(parent: SyntaxTreeNode, builder: Builder) -> None:
         if node.type == "heading":
             builder.heading(int(node.tag[1]), _text(node), line=_line(node))
         elif node.type == "paragraph":
-            builder.add("item" if parent.type == "list_item" else "paragraph", unwrap(_text(node)), line=_line(node))
+            builder.lines("item" if parent.type == "list_item" else "paragraph", _text(node), line=_line(node))
         elif node.type in ("fence", "code_block"):
             builder.add("code", node.content, line=_line(node))
         elif node.type == "html_block" and "<table" in node.content.lower():

@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import permutations
 from typing import Literal
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Check, Claim, Evidence, Outcome, merged
 from nightdesk.domain.deals import Deal
 from nightdesk.domain.groups import joined
+from nightdesk.domain.memory import Volatility
 from nightdesk.domain.origins import Rating, copies, reprints
 from nightdesk.domain.recipe import Rules, Tag
 from nightdesk.domain.source import Snapshot, Source, has_lapsed
@@ -22,9 +24,10 @@ from nightdesk.domain.tiers import (
     speaks_of_itself,
     states_terms,
 )
+from nightdesk.domain.values import agree
+from nightdesk.domain.words import coverage
 
 Verdict = Literal["confirmed", "weakened", "refuted", "unverifiable", "pending"]
-Volatility = Literal["high", "medium", "low", "stable"]
 
 _VOLATILE: dict[Volatility, str] = {
     "high": r"prices?|priced|pricing|fees?|subscriptions?|rate limits?|quotas?"
@@ -96,7 +99,8 @@ class Appraiser:
         groups = [*merged(claims), *([claim] for claim in claims if claim.method == "asserted")]
         standing = [g for g in groups if not any(has_lapsed(self.sources[e.source_id][0]) for e in g[0].evidence[:1])]
         mirrored = list(_mirrored(standing, on))
-        return {group[0].id: self._appraise(group, on, mirrored) for group in groups}
+        rivals = _rivals(groups)
+        return {group[0].id: self._appraise(group, on, mirrored, rivals[group[0].id]) for group in groups}
 
     def _tier(self, text: str, source_id: str) -> SourceTier:
         """A source's tier for one claim."""
@@ -112,7 +116,11 @@ class Appraiser:
         return rating.tier
 
     def _origins(self, evidence: Sequence[Evidence]) -> dict[str, tuple[str, ...]]:
-        """Sources that print the same long passage repeat one original, whatever else they say."""
+        """Sources that print the same long passage repeat one original, whatever else they say.
+
+        One that came out of memory counts only where there is no other.
+        """
+        evidence = [entry for entry in evidence if not self.sources[entry.source_id][0].remembered] or evidence[:1]
         names = [self.ratings[entry.source_id].origin for entry in evidence]
         same = copies({str(n): entry.quote for n, entry in enumerate(evidence)})
         origin = joined((names[int(a)], names[int(b)]) for a, b in same)
@@ -147,9 +155,10 @@ class Appraiser:
             return Attack(name="independence", outcome="failed", reason="only the vendor says so", flaw="vendor-only")
         return Attack(name="independence", outcome="passed", reason=f"independent origins: {len(origins)}")
 
-    def _age(self, text: str, support: Sequence[Evidence]) -> Attack:
-        sources = [self.sources[entry.source_id][0] for entry in support]
-        if all(map(has_lapsed, sources)):
+    def _age(self, claim: Claim, support: Sequence[Evidence]) -> Attack:
+        text, sources = claim.text, [self.sources[entry.source_id][0] for entry in support]
+        # A withdrawn proposal is still the source on itself.
+        if all(has_lapsed(source) and coverage(claim.entity, source.title) < 1 for source in sources):
             reason = f"its source is marked {sources[0].standing.lower()}"
             return Attack(name="age", outcome="failed", reason=reason, flaw="outdated")
         if volatility(text) != "high":
@@ -175,11 +184,15 @@ class Appraiser:
         return "confirmed" if (source if claim.method == "asserted" else counter).outcome == "passed" else "pending"
 
     def _appraise(
-        self, group: Sequence[Claim], on: Mapping[str, list[Check]], mirrored: Sequence[tuple[Evidence, Evidence]]
+        self,
+        group: Sequence[Claim],
+        on: Mapping[str, list[Check]],
+        mirrored: Sequence[tuple[Evidence, Evidence]],
+        rivals: Sequence[Evidence],
     ) -> Appraisal:
         claim, checks = group[0], [check for member in group for check in on.get(member.id, [])]
         own = [entry for member in group for entry in member.evidence]
-        found = [entry for check in checks for entry in check.evidence]
+        found = [*rivals, *(entry for check in checks for entry in check.evidence)]
         for denial, denied in mirrored:
             if any(map(denial.overlaps, own)) and not any(map(denied.overlaps, found)):
                 found.append(denied)
@@ -209,7 +222,7 @@ class Appraiser:
             reason = "its source's own figures give another result"
             attacks.append(Attack(name="figures", outcome="failed", reason=reason, flaw="miscalculated"))
         if support:
-            attacks += [self._independence(claim.text, appraisal), self._age(claim.text, support)]
+            attacks += [self._independence(claim.text, appraisal), self._age(claim, support)]
         verdict, p = self._verdict(claim, attacks, support, against), appraisal.probability or 0.0
         scores = {"confirmed": p, "weakened": max(0.0, p - self.rules.weakening), "refuted": 0.0, "unverifiable": p / 2}
         before = self.rules.probabilities.get(self._tag(claim, [e for e in own if e.stance == "supports"], []))
@@ -218,6 +231,21 @@ class Appraiser:
         last = max(check.at for check in checks if check.at)
         update = {"verdict": verdict, "survival": survival, "probability_change": change, "checked_at": last}
         return appraisal.model_copy(update=update | {"attacks": tuple(attacks)})
+
+
+def _rivals(groups: Iterable[Sequence[Claim]]) -> Mapping[str, list[Evidence]]:
+    """For each value of a survey's cell, the quotes in which other sources give it another."""
+    cells: dict[tuple[str, str], list[Sequence[Claim]]] = defaultdict(list)
+    found: dict[str, list[Evidence]] = defaultdict(list)
+    for group in groups:
+        cells[group[0].entity, group[0].field] += [group] * bool(group[0].value)
+    for one, other in (pair for alike in cells.values() for pair in permutations(alike, 2)):
+        sources = {entry.source_id for group in (one, other) for claim in group for entry in claim.evidence}
+        if one[0].value and other[0].value and agree(one[0].value, other[0].value) is False and len(sources) > 1:
+            found[one[0].id] += [
+                e.model_copy(update={"stance": "contradicts"}) for claim in other for e in claim.evidence
+            ]
+    return found
 
 
 def _mirrored(groups: Iterable[Sequence[Claim]], on: Mapping[str, list[Check]]) -> Iterator[tuple[Evidence, Evidence]]:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, ValidationError, model_validator
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Subject
 from nightdesk.domain.plan import Assignment
+from nightdesk.domain.survey import Entities
 from nightdesk.domain.words import clean
 
 Action = Literal["approve", "reject", "revise"]
@@ -25,13 +26,14 @@ class Decision(Frozen):
     # Edits, in place of what was shown.
     assignments: tuple[Assignment, ...] | None = None
     searches: dict[str, tuple[str, ...]] | None = None
+    entities: Entities | None = None
     id: str = ""  # of the update or signal, so that a repeated activity is not taken for a second decision
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if self.action == "revise" and not any(map(str.isalnum, self.text)):
             raise ValueError("say what should change")
-        if self.action != "approve" and (self.assignments, self.searches) != (None, None):
+        if self.action != "approve" and (self.assignments, self.searches, self.entities) != (None, None, None):
             raise ValueError("only an approval can carry edits")
         return self
 
@@ -80,7 +82,7 @@ def refusal(decision: Decision, approvals: list[Approval]) -> str:
     if earlier := meant.decision:
         when = f"{meant.decided_at:%Y-%m-%d %H:%M:%S} UTC"
         return f"Version {meant.version} was already {PAST[earlier.action]} by {earlier.by}, at {when}. {now}"
-    if decision.assignments is not None and meant.subject != "plan":
+    if (decision.assignments, decision.entities) != (None, None) and meant.subject != "plan":
         return f"An edited plan does not fit what is asked. {now}"
     if decision.searches is not None and (meant.subject != "queries" or decision.searches.keys() - meant.items.keys()):
         return f"The edited searches do not fit what is asked. {now}"

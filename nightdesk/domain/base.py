@@ -1,8 +1,32 @@
 """What all domain types share."""
 
 import hashlib
+from datetime import date
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from nightdesk.domain.words import clean
+
+T = TypeVar("T")
+
+
+def _words(value: object) -> object:
+    """Unquoted, "Heron: costs" is a mapping to YAML, and 2025 is a number."""
+    if isinstance(value, dict) and len(value) == 1 and not isinstance(rest := next(iter(value.values())), dict | list):
+        return clean(f"{next(iter(value))}: {'' if rest is None else rest}")
+    is_scalar = isinstance(value, str | int | float | date) and not isinstance(value, bool)
+    return clean(str(value)) if is_scalar else value
+
+
+def _several(value: object) -> object:
+    """One item needs no brackets, and a key may be left empty."""
+    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+
+
+# For what people write in YAML.
+Words = Annotated[str, BeforeValidator(_words)]
+Several = Annotated[tuple[T, ...], BeforeValidator(_several)]
 
 
 class Frozen(BaseModel):

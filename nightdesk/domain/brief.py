@@ -11,21 +11,18 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.calculations import Method
-from nightdesk.domain.recipe import Critic, Depth, Recipe, Role
+from nightdesk.domain.inputs import listed
+from nightdesk.domain.profile import Entry, Profile
+from nightdesk.domain.recipe import Critic, Depth, Given, Kind, Recipe, Role
 from nightdesk.domain.registration import Registration
-from nightdesk.domain.words import clean
+from nightdesk.domain.survey import Survey
+from nightdesk.domain.template import Template
 
 Provider = Literal["anthropic", "openai", "google", "server"]
 Subject = Literal["plan", "queries", "report"]  # of an approval
 
 
-def _listed(value: object) -> object:
-    """The comma of "Acme, Inc." divides nothing."""
-    parts = re.split(r"[;,](?! ?(?:Inc|LLC|Ltd|L\.?P)\b)", value) if isinstance(value, str) else None
-    return value if parts is None else tuple(dict.fromkeys(filter(None, map(clean, parts))))
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(max_length=20)]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed), Field(max_length=20)]
 
 
 class Budget(Frozen):
@@ -146,6 +143,15 @@ class Inputs(Frozen):
     investors: Names = ()
     subjects: tuple[tuple[str, str], ...] = Field((), description="To measure: each a connector and a name.")
     method: Method | None = Field(None, description="For a question that is a claim to be computed.")
+    given: dict[str, Given] = Field(default_factory=dict, description="Those that the recipe declares.")
+
+
+class Basis(Frozen):
+    """The finished run that this one works from."""
+
+    run: str
+    question: str
+    kinds: tuple[Kind, ...] = Field((), description="Those of its steps whose annexes this one shows as well.")
 
 
 class Brief(Frozen):
@@ -178,6 +184,17 @@ class Brief(Frozen):
     strict: bool = Field(False, description="Whether a failed bias audit discards the report.")
     registration: Registration | None = None
     recipe: Recipe
+    left_out: tuple[str, ...] = Field((), description="The steps that --phases did not name.")
+    template: Template = Template()
+    scope: str = Field("", description="The user's own words, which are as public as the question.")
+    profile: Profile = Profile()
+    decision: str = Field("", description="That the research serves. As private as the profile.")
+    memory: bool = False
+    memory_seconds: float | None = Field(None, description="How long memories are kept.")
+    basis: Basis | None = None
+    survey: Survey | None = None
+    deadline: datetime | None = None
+    warnings: tuple[str, ...] = ()
     roles: dict[str, Role]
     timeouts: Timeouts = Timeouts()
     limits: Limits = Limits()
@@ -199,15 +216,23 @@ class Brief(Frozen):
         return "writer" in self.cast
 
     @property
-    def asks(self) -> list[str]:
-        """The questions that its recipe fixes, if it does."""
-        given = {"question": (self.question,), "companies": self.inputs.companies, "investors": self.inputs.investors}
-        return [
-            form.replace("{}", text)
-            for name, forms in self.recipe.asks.items()
-            for text in given[name]
-            for form in forms
-        ]
+    def reader(self) -> list[Entry]:
+        """What is known of the reader. It is private."""
+        return [*self.profile.entries, *[Entry("decision", self.decision)] * bool(self.decision)]
+
+    @property
+    def own_words(self) -> str:
+        """What the user has said besides the question. Our analysis may use its names and figures."""
+        given = (
+            text for value in self.inputs.given.values() for text in (value if isinstance(value, tuple) else [value])
+        )
+        return "\n".join(
+            [self.scope, *(entry.text for entry in self.reader), *(t for t in given if isinstance(t, str))]
+        )
+
+    def shows(self, kind: Kind) -> bool:
+        """Whether its report has the annex of that kind of step."""
+        return self.recipe.has(kind) or bool(self.basis and kind in self.basis.kinds)
 
     @property
     def sha256(self) -> str:

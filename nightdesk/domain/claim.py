@@ -1,5 +1,6 @@
 """Claims, their evidence, and the checks on them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -9,6 +10,7 @@ from nightdesk.domain.base import Frozen
 from nightdesk.domain.figures import figures, names
 from nightdesk.domain.qualifiers import differ
 from nightdesk.domain.recipe import Critic
+from nightdesk.domain.values import Value, agree
 from nightdesk.domain.words import coverage, overlap, stems
 
 Support = Literal["supported", "partial", "contradicted", "unsupported"]
@@ -48,9 +50,14 @@ class Claim(Frozen):
     text: str
     evidence: tuple[Evidence, ...]
     support: Support
-    method: Literal["quote", "paraphrase", "asserted"]  # asserted: a sentence of someone's manuscript
+    # asserted: a sentence of someone's manuscript. labelled: read by code from a labelled line or a table.
+    method: Literal["quote", "paraphrase", "asserted", "labelled"]
     relevance: float = 0.0
     caveat: bool = False
+    # For a survey's cell.
+    entity: str = ""
+    field: str = ""
+    value: Value | None = None
 
 
 class Check(Frozen):
@@ -70,6 +77,8 @@ class Check(Frozen):
 
 def repeats(first: Claim, second: Claim) -> bool:
     """Claims that differ in a figure, a date, a subject, a negation or a qualifier are never the same claim."""
+    if first.value and second.value:
+        return bool(agree(first.value, second.value))
     if first.method == second.method == "quote" and any(a.overlaps(b) for a in first.evidence for b in second.evidence):
         return True
     a, b = first.text, second.text
@@ -91,12 +100,15 @@ def merged(claims: Iterable[Claim]) -> Sequence[Sequence[Claim]]:
 @lru_cache(maxsize=32)  # the live view asks four times a second, and every pair of claims is compared
 def _merged(claims: tuple[Claim, ...]) -> Sequence[Sequence[Claim]]:
     groups: list[list[Claim]] = []
+    by_cell: dict[tuple[str, str], list[list[Claim]]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: (-claim.relevance, claim.id)):
         if claim.support == "supported" and claim.method != "asserted":
-            if group := next((group for group in groups if repeats(claim, group[0])), None):
+            rivals = by_cell[claim.entity, claim.field]
+            if group := next((group for group in rivals if repeats(claim, group[0])), None):
                 group.append(claim)
             else:
                 groups.append([claim])
+                rivals.append(groups[-1])
     return groups
 
 

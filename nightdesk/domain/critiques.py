@@ -18,6 +18,7 @@ CRITIC_NAMES: dict[Critic, str] = {
     "bias": "bias audit",
     "judge": "judge",
 }
+ANNEXED = "annex"  # begins the place of a line that critics read and the writer cannot revise
 CRASHED = "nobody"
 ENSEMBLE: tuple[Critic, ...] = ("skeptic", "regulator", "practitioner")
 
@@ -34,7 +35,11 @@ def to_fix(draft: str, checks: Iterable[Check]) -> dict[str, str]:
     """What is wrong at each place of a draft, worded to follow "it"."""
     problems: dict[str, list[str]] = defaultdict(list)
     for check in checks:
-        if check.outcome == "failed" and draft_of(check) == draft and place_of(check):
+        if (
+            check.outcome == "failed"
+            and draft_of(check) == draft
+            and place_of(check).partition(".")[0] not in ("", ANNEXED)
+        ):
             objection = f"drew an objection on {check.topic} ({check.reason})"
             problems[place_of(check)].append(check.reason if check.kind == "grounding" else objection)
     return {place: ", and ".join(found) for place, found in problems.items()}

@@ -10,7 +10,7 @@ from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.facts import Facts
 from nightdesk.domain.floors import lacking
 from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.plan import Assignment, Task, batches, first_tasks
+from nightdesk.domain.plan import Assignment, Task, batches, latest, single_tasks
 from nightdesk.domain.recipe import Kind
 from nightdesk.domain.registration import tested
 from nightdesk.domain.report import Report
@@ -32,7 +32,7 @@ def _new(facts: Facts, task: Task, **changes: object) -> Task:
 
 
 def _first(facts: Facts, kind: Kind) -> Task:
-    return _new(facts, next(task for task in first_tasks(facts.brief.recipe) if task.kind == kind))
+    return _new(facts, next(task for task in single_tasks(facts.brief.recipe) if task.kind == kind))
 
 
 def _completed(facts: Facts, edition: Edition, steps: Collection[str] = ()) -> Edition:
@@ -43,7 +43,7 @@ def _completed(facts: Facts, edition: Edition, steps: Collection[str] = ()) -> E
     for step in facts.brief.recipe.steps:
         later |= {step.id} if (touched | later) & set(step.depends_on) else set()
     begun = {state.task.step for state in states if state.status != "pending"} & later
-    fresh = {task.step: _new(facts, task) for task in first_tasks(facts.brief.recipe) if task.step in begun}
+    fresh = {task.step: _new(facts, task) for task in single_tasks(facts.brief.recipe) if task.step in begun}
     overtaken = [s.task.id for s in states if s.task.step in fresh and s.status in ("pending", "failed")]
     return Edition(
         tasks=[*(task for task in edition.tasks if task.step not in fresh), *fresh.values()],
@@ -59,7 +59,7 @@ def _research(facts: Facts, unweighed: bool) -> list[Task]:
     tasks = [_new(facts, s.tasks[0].task, lacks=lacking(s.counted, s.floor) or "no findings") for s in short]
     untested = [test.name for test in tested(facts.brief.registration, facts.checks) if not test.ran]
     tasks += [_new(facts, s.task) for s in facts.progress.tasks if s.task.id in untested and s.status == "done"]
-    return tasks + ([_first(facts, "analyse")] if unweighed else [])
+    return tasks + ([_first(facts, "analyse")] if unweighed and facts.brief.recipe.has("analyse") else [])
 
 
 def _unreviewed(facts: Facts) -> bool:
@@ -91,6 +91,12 @@ def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
         steps |= {brief.recipe.step_of("check").id} if facts.reports and _unreviewed(facts) else set()
     elif brief.recipe.view == "annotated":
         tasks, void = _unchecked(facts)
+    elif brief.survey:
+        again += [state.task.id for state in states if state.status == "dropped" and state.task.entity]
+        hampered = {entry.task for entry in facts.progress.rounds if entry.fault or entry.over_budget}
+        last = {state.task.id.partition("~")[0]: state.task for state in states}
+        tasks = [_new(facts, task) for task in last.values() if task.id in hampered and task.id not in again]
+        tasks += [_first(facts, "discover")] if facts.plans and not facts.plan.entities else []
     short = {name for name, annex in facts.annexes().items() if annex.shortfalls}
     tasks += [_new(facts, state.task) for state in states if state.task.id in short]
     if not (tasks or again or steps or any(state.status == "pending" for state in states)):
@@ -100,7 +106,7 @@ def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
 
 def revised(facts: Facts, question: str, feedback: str) -> list[Task]:
     """A reader sent the report back: research the point wherever the run has searched, then write again."""
-    step, tasks = facts.brief.recipe.step_of("research"), []
+    step, tasks = facts.brief.recipe.step(latest(facts.progress.tasks, "research").step), []
     assignments = [standing.assignment for standing in reversed(facts.progress.standings())]
     roles = {(assignment.private, assignment.in_documents): assignment.role for assignment in assignments}
     for n, ((private, _), role) in enumerate(sorted(roles.items()), 1):

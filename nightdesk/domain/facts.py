@@ -30,6 +30,7 @@ class Facts:
     reports: Sequence[Report] = ()  # finished, one for each edition
     approvals: Sequence[Approval] = ()
     annexes: Callable[[], Mapping[str, Annex]] = dict  # by task
+    late: str = ""  # why a survey must publish what it has, if it must
 
     @cached_property
     def dossier(self) -> Dossier:
@@ -38,6 +39,13 @@ class Facts:
     @property
     def draft(self) -> Report | Manuscript:
         return self.drafts[-1]
+
+    @property
+    def plan(self) -> Plan:
+        """The last, with the edits of whoever approved it."""
+        plan, decision = self.plans[-1], self.decision(self.plans[-1].id)
+        edits = {name: getattr(decision, name, None) for name in ("assignments", "entities")}
+        return plan.model_copy(update={name: edit for name, edit in edits.items() if edit})
 
     @property
     def brief(self) -> Brief:

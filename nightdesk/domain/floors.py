@@ -30,7 +30,7 @@ def applies(platform: str, brief: Brief) -> bool:
 
 
 def floor_of(assignment: Assignment, brief: Brief) -> Counts:
-    if assignment.fills:
+    if assignment.fills or (assignment.step and "floors" not in brief.recipe.step(assignment.step).gates):
         return Counts()
     own = () if assignment.private else brief.roles[assignment.role].platforms
     waived = {name: 0 for name in PLATFORMS if name not in own or not applies(name, brief)}
@@ -73,10 +73,12 @@ class Progress:
             **{name: len({mark for r in rounds for mark in r.platforms.get(name, ())}) for name in PLATFORMS},
         )
 
-    def standings(self) -> list[Standing]:
+    def standings(self, step: str = "") -> list[Standing]:
+        """Of one step's specialists, or of all."""
         assigned = {s.task.specialist: s.task.assignment for s in self.tasks if s.task.assignment}
         documents = self.count([name for name, assignment in assigned.items() if assignment.in_documents])
-        return [self._standing(name, assignment, documents) for name, assignment in assigned.items()]
+        wanted = {s.task.specialist for s in self.tasks if step in ("", s.task.step)}
+        return [self._standing(name, assignment, documents) for name, assignment in assigned.items() if name in wanted]
 
     def _standing(self, name: str, assignment: Assignment, documents: Counts) -> Standing:
         tasks = [state for state in self.tasks if state.task.specialist == name]

@@ -1,10 +1,11 @@
 """Gates: pure functions from the ledger to pass (None), add tasks, ask a person, or stop."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from statistics import fmean
 
-from nightdesk.domain.brief import Subject
+from nightdesk.domain.annex import gathered
+from nightdesk.domain.assigning import of_plan, questions_of, shared_out
+from nightdesk.domain.conditions import is_met
 from nightdesk.domain.critiques import Critiques, to_fix
 from nightdesk.domain.editions import revised
 from nightdesk.domain.facts import Facts
@@ -12,10 +13,11 @@ from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.floors import Standing, lacking
 from nightdesk.domain.gaps import Gap, gaps
 from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.plan import Assignment, Task, batches, research_tasks
-from nightdesk.domain.recipe import Critic, GateName, Kind, Step
+from nightdesk.domain.moves import Add, Ask, Drop, Launch, Stop
+from nightdesk.domain.passes import nothing_found, passed_over, surveyed
+from nightdesk.domain.plan import MANIFOLD, PASSES, Assignment, Task, batches, research_tasks
+from nightdesk.domain.recipe import Critic, GateName, Kind, Step, View
 from nightdesk.domain.report import Report
-from nightdesk.domain.run import Status
 
 # The report then says so.
 _CAN_FAIL: tuple[Kind, ...] = (
@@ -28,45 +30,39 @@ _CAN_FAIL: tuple[Kind, ...] = (
     "tally",
     "compute",
     "apply",
+    "recall",
+    "fit",
+    *PASSES,
 )
 
 
-@dataclass(frozen=True)
-class Add:
-    tasks: list[Task]
-
-
-@dataclass(frozen=True)
-class Launch:
-    tasks: list[Task]
-
-
-@dataclass(frozen=True)
-class Stop:
-    status: Status
-    reason: str
-    report: str = ""
-
-
-@dataclass(frozen=True)
-class Ask:
-    subject: Subject
-    item: str
-
-
 def planned(facts: Facts, step: Step) -> Add | Ask | Stop | None:
-    """Turn the plan into tasks: exactly the one that was approved, where approval is asked for."""
-    if any(task.kind == "research" for task in facts.tasks):
+    if any(task.kind in MANIFOLD for task in facts.tasks):
         return None
     plan, decision = facts.plans[-1], facts.decision(facts.plans[-1].id)
+    if facts.brief.survey and not plan.entities:
+        return nothing_found(facts)
     if "plan" in facts.brief.approve.subjects and not decision:
         return Ask("plan", plan.id)
     if decision and decision.action == "revise":
         return Add([facts.task(step, "plan", f"{step.id}.{len(facts.plans) + 1}", feedback=decision.text)])
-    assignments = decision.assignments if decision and decision.assignments else plan.assignments
-    if not assignments:
-        return Stop("failed", "The run has nothing to search.")
-    return Add(research_tasks(assignments, facts.brief.recipe.step_of("research").id, facts.next_version - 1))
+    return None if facts.plan.assignments or plan.entities else Stop("failed", "The run has nothing to search.")
+
+
+def assigned(facts: Facts, step: Step) -> Add | None:
+    """Turn the step's part of the plan into tasks: exactly what was approved, where approval is asked for."""
+    if any(task.step == step.id for task in facts.tasks):
+        return None
+    brief, earlier = facts.brief, [task for task in facts.tasks if task.id == task.specialist]
+    if facts.plans:
+        assignments = of_plan(brief, step, facts.plan)
+    else:
+        top = gathered(facts.annexes().values()).ideas[:1]
+        asked = questions_of(brief, step, [idea.title for idea in top]) if step.questions else [brief.question]
+        made = shared_out(brief, step, asked)
+        assignments = [one for one in made if one.in_documents or not any(idea.private for idea in top)]
+    tasks = research_tasks(assignments, step.id, facts.next_version - 1, earlier)
+    return Add([task.model_copy(update={"edition": facts.edition}) for task in tasks]) if tasks else None
 
 
 def recheck(facts: Facts, step: Step) -> Add | None:
@@ -109,7 +105,7 @@ def floors(facts: Facts, step: Step) -> Add | None:
                 "lacks": lacking(standing.counted, standing.floor),
             }
         )
-        for standing in facts.progress.standings()
+        for standing in facts.progress.standings(step.id)
         if standing.can_go_on
         and sum(s.task.edition == standing.tasks[-1].task.edition for s in standing.tasks)
         <= facts.brief.recipe.respawns
@@ -119,7 +115,9 @@ def floors(facts: Facts, step: Step) -> Add | None:
 
 def evidence(facts: Facts, step: Step) -> Stop | None:
     """No report without evidence. Finding none is an answer only when the searching worked."""
-    if any(claim.support == "supported" for claim in facts.progress.claims):
+    recipe = facts.brief.recipe
+    others = {other.id for other in recipe.steps_of("research")} - {step.id, *recipe.before(step.id)}
+    if others or any(claim.support == "supported" for claim in facts.progress.claims):
         return None
     worked = [query for query in facts.queries if not query.error]
     causes = [s.cause for s in facts.progress.standings() if s.cause]
@@ -147,7 +145,7 @@ def completeness(facts: Facts, step: Step) -> Add | None:
     """Once: a fill-in task for each of the worst gaps, and a search for each registered falsifier."""
     if any(task.id.startswith(("fill-", "falsifier.")) for task in facts.tasks):
         return None
-    brief, standings = facts.brief, facts.progress.standings()
+    brief, standings = facts.brief, facts.progress.standings(step.id)
     found = gaps(brief, [standing.assignment for standing in standings], facts.dossier, facts.today)
     wanted = list(dict.fromkeys(assignment for gap in found for assignment in _fill_ins(gap, standings)))
     wanted = wanted[: brief.recipe.fill_ins + sum(assignment.fills == "dimension" for assignment in wanted)]
@@ -242,10 +240,14 @@ Gate = Callable[[Facts, Step], Add | Ask | Stop | None]
 # No recipe can leave these out. They come before the gates that it names.
 _ALWAYS: dict[Kind, list[Gate]] = {
     "plan": [planned],
-    "research": [recheck],
+    "research": [assigned, recheck],
     "measure": [measured],
+    "fill": [passed_over],
+    "challenge": [passed_over],
     "publish": [released],
 }
+# Nor these, which come before a step's task.
+_BEFORE: dict[tuple[View, Kind], Gate] = {("general", "analyse"): evidence, ("table", "publish"): surveyed}
 GATES: dict[GateName, Gate] = {
     "floors": floors,
     "evidence": evidence,
@@ -259,7 +261,28 @@ GATES: dict[GateName, Gate] = {
 }
 
 
-def next_move(facts: Facts) -> Add | Ask | Launch | Stop:
+def _is_built_on(facts: Facts, step: Step, ended: set[str]) -> bool:
+    """By the steps that wait for it or, where one of those was skipped, by those that wait for that."""
+    waiting, skipped, busy = set[str](), {step.id}, {task.step for task in facts.tasks}
+    for other in facts.brief.recipe.steps:
+        if skipped & set(other.depends_on):
+            (waiting if other.id in busy else skipped).add(other.id)
+    later = [task for task in facts.tasks if task.step in waiting]
+    newest = max((task.edition for task in later), default=1)
+    return any(task.id in ended for task in later if task.edition == newest)
+
+
+def _gated(facts: Facts, step: Step) -> Add | Ask | Stop | None:
+    if step.when and not any(task.step == step.id for task in facts.tasks):
+        if not is_met(facts, step.when):
+            return None
+        if step.kind not in MANIFOLD:
+            return Add([facts.task(step, step.kind, step.id)])
+    gates = [*_ALWAYS.get(step.kind, []), *(GATES[name] for name in step.gates)]
+    return next(filter(None, (gate(facts, step) for gate in gates)), None)
+
+
+def next_move(facts: Facts) -> Add | Ask | Drop | Launch | Stop:
     """Walk the recipe. A step is behind us once its tasks have ended and its gates pass.
 
     Once a later step has built on it, it stays behind us, whatever is found afterwards, until a new edition.
@@ -275,13 +298,13 @@ def next_move(facts: Facts) -> Add | Ask | Launch | Stop:
         if not passed.issuperset(step.depends_on):
             continue
         if pending := [s.task for s in states if s.task.step == step.id and s.status == "pending"]:
+            if step.kind in PASSES and facts.late:
+                return Drop(pending)
+            if (needed := _BEFORE.get((facts.brief.recipe.view, step.kind))) and (stop := needed(facts, step)):
+                return stop
             ready += [task for task in pending if ended.issuperset(task.depends_on)]
             continue
-        later = [task for task in facts.tasks if step.id in facts.brief.recipe.step(task.step).depends_on]
-        newest = max((task.edition for task in later), default=1)
-        built_on = any(task.id in ended for task in later if task.edition == newest)
-        for gate in () if built_on else [*_ALWAYS.get(step.kind, []), *(GATES[name] for name in step.gates)]:
-            if decision := gate(facts, step):
-                return decision
+        if (step.kind in PASSES or not _is_built_on(facts, step, ended)) and (decision := _gated(facts, step)):
+            return decision
         passed.add(step.id)
     return Launch(ready) if ready else Stop("failed", "The recipe ended without publishing a report.")

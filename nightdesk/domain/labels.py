@@ -19,6 +19,7 @@ LABELS = (
     "One side",
     "The other",
     "Pre-registration",
+    "For your profile",
     "Open questions",
     "Gaps in the evidence",
     "How it held up",

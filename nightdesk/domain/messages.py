@@ -73,6 +73,7 @@ def summary_of(brief: Brief) -> str:
         "annotated": "Fact-check",
         "critique": "Critique",
         "trends": "Trends",
+        "table": "Survey",
     }
     places = [f"documents ({brief.documents})"] * bool(brief.documents) + ["the web"] * bool(brief.connectors)
     how = "with a language model" if brief.cast else "with no language model"
@@ -106,6 +107,8 @@ class Move(Frozen):
     status: Status
     ready: tuple[Ready, ...] = ()  # none: the run is over
     at_once: int = 1
+    due: float | None = None  # seconds after which to look again, though no task has ended
+    abandoned: tuple[str, ...] = ()  # not to be waited for
 
 
 class Attention(Frozen):

@@ -8,11 +8,13 @@ from pydantic import Field
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.recipe import Critic, Kind, Recipe
+from nightdesk.domain.survey import Entity
 from nightdesk.domain.words import overlap
 
 Purpose = Literal["explore", "for", "against"]
 DOCUMENTS = "documents"  # the name of the role, and of the connector, for the user's own files
 SERVICES = "services"  # the role that searches the user's private MCP servers
+SURVEYOR = "surveyor"  # the role that fills a survey's cells
 SEARCHER = "searcher"  # the role whose model's own web search is a connector
 CALCULATOR = "calculator"  # the role that writes calculations
 CHECKER = "checker"  # the role that gives second opinions
@@ -20,6 +22,8 @@ ADVERSARY = "adversary"  # the role, and the specialist of its queries
 PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
 MOST_SEARCHES = 10  # in a round, besides the pairs
 _BATCH = 8  # claims in a task
+PASSES: tuple[Kind, ...] = ("fill", "challenge")  # of a survey
+MANIFOLD: tuple[Kind, ...] = ("research", "verify", "critique", *PASSES)
 
 
 class Assignment(Frozen):
@@ -29,6 +33,7 @@ class Assignment(Frozen):
     private: bool = False
     fills: str = ""  # the kind of gap that it is a fill-in for; it then has no floors
     hints: tuple[str, ...] = ()  # words to add to its searches
+    step: str = ""  # in a plan, empty for the step that is left to the planner
 
     @property
     def in_documents(self) -> bool:
@@ -40,7 +45,8 @@ class Plan(Frozen):
     """What a planner proposed. It has the id of its task."""
 
     id: str = ""
-    assignments: tuple[Assignment, ...]
+    assignments: tuple[Assignment, ...] = ()
+    entities: tuple[Entity, ...] = ()  # of a survey
     assumptions: tuple[str, ...] = ()
     clarifications: tuple[str, ...] = ()  # questions for the user
 
@@ -54,8 +60,9 @@ class Task(Frozen):
     depends_on: tuple[str, ...] = ()
     assignment: Assignment | None = None
     specialist: str = ""  # a respawned task keeps this, and with it all that was found
+    entity: Entity | None = None  # of a survey
     lacks: str = ""
-    targets: tuple[str, ...] = ()  # the claims to attack, the statements to verify, or the draft to criticise
+    targets: tuple[str, ...] = ()  # the claims to attack, the statements to verify, the draft to criticise, or fields
     thorough: bool = False  # an attack that also searches for its targets, in three phrasings
     critic: Critic | None = None
     feedback: str = ""  # from the person who sent back the plan or the report
@@ -103,23 +110,29 @@ class Round(Frozen):
     best: dict[int, float] = Field(default_factory=dict)  # the top passage score for each question
     links: dict[str, str] = Field(default_factory=dict)  # URL to anchor text, from relevant passages
     inaccessible: dict[str, str] = Field(default_factory=dict)  # URL to cause
+    refused: dict[str, str] = Field(default_factory=dict)  # a survey's field to why what was found is no value of it
     fault: str = ""
     stalled: bool = False  # it found nothing new
     exhausted: bool = False  # and not for want of working searches
     over_budget: str = ""
 
 
-def first_tasks(recipe: Recipe) -> list[Task]:
-    """One task for each step. The plan adds those of research, and gates those that verify or criticise."""
-    single = (step for step in recipe.steps if step.kind not in ("research", "verify", "critique"))
+def single_tasks(recipe: Recipe) -> list[Task]:
+    """Of the steps that are one task each. Gates add the tasks of the others."""
+    single = (step for step in recipe.steps if step.kind not in MANIFOLD)
     return [Task(id=step.id, step=step.id, kind=step.kind) for step in single]
 
 
-def research_tasks(assignments: Iterable[Assignment], step: str, version: int) -> list[Task]:
-    tasks, counts = [], Counter[str]()
+def first_tasks(recipe: Recipe) -> list[Task]:
+    """A step with a `when` gets its task once that holds."""
+    return [task for task in single_tasks(recipe) if not recipe.step(task.step).when]
+
+
+def research_tasks(assignments: Iterable[Assignment], step: str, version: int, earlier: Iterable[Task]) -> list[Task]:
+    tasks, counts = [], Counter(task.assignment.role for task in earlier if task.assignment)
     for assignment in assignments:
         counts[assignment.role] += 1
-        name = f"{assignment.role}-{counts[assignment.role]}"
+        name, assignment = f"{assignment.role}-{counts[assignment.role]}", assignment.model_copy(update={"step": step})
         tasks.append(Task(id=name, step=step, kind="research", version=version, assignment=assignment, specialist=name))
     return tasks
 
@@ -140,10 +153,11 @@ def failures_in_a_row(states: Iterable[TaskState], since: float) -> int:
 
 
 def without_repeats(assignments: Iterable[Assignment]) -> list[Assignment]:
-    """Drop an assignment whose role, material and questions repeat an earlier one."""
+    """Drop an assignment whose step, role, material and questions repeat an earlier one."""
     kept: list[Assignment] = []
     for new in assignments:
-        earlier = [q for old in kept if (old.role, old.private) == (new.role, new.private) for q in old.questions]
+        alike = (old for old in kept if (old.step, old.role, old.private) == (new.step, new.role, new.private))
+        earlier = [question for old in alike for question in old.questions]
         if any(all(overlap(question, old) < 0.9 for old in earlier) for question in new.questions):
             kept.append(new)
     return kept

@@ -1,14 +1,16 @@
 """Recipes and roles: the data that says how a kind of research goes."""
 
-from typing import Annotated, Literal, Self, get_args
+from collections.abc import Collection
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveInt
 
-from nightdesk.domain.base import Frozen
+from nightdesk.domain.base import Frozen, Several, Words
 
 Depth = Literal["quick", "standard", "deep"]
 Tier = Literal["fast", "standard", "strong"]
-Annexing = Literal["walk", "tally", "measure", "compute", "apply"]  # the steps whose result is an annex to the report
+# The steps whose result is an annex to the report.
+Annexing = Literal["walk", "tally", "measure", "compute", "apply", "recall", "fit", "ideate"]
 Kind = Literal[
     "plan",
     "research",
@@ -20,6 +22,9 @@ Kind = Literal[
     "check",
     "verify",
     "critique",
+    "discover",
+    "fill",
+    "challenge",
     "publish",
     Annexing,
 ]
@@ -28,32 +33,11 @@ GateName = Literal[
 ]
 Critic = Literal["red_team", "skeptic", "regulator", "practitioner", "bias", "judge"]
 Tag = Literal["Verified", "Likely", "Speculative", "Contested", "Unknown"]
-View = Literal["general", "annotated", "critique", "trends"]
+View = Literal["general", "annotated", "critique", "trends", "table"]
 Probability = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*(-[a-z][a-z0-9_]*)*$")]
+Given = bool | str | tuple[str, ...]  # the value of an input
 
-# A step of the first kind reads what a step of the second kind stored.
-NEEDS: dict[Kind, Kind] = {
-    "research": "plan",
-    "analyse": "research",
-    "write": "analyse",
-    "check": "write",
-    "publish": "check",
-}
-# A report of research can do without these.
-_OPTIONAL: dict[Kind, Kind] = {"walk": "plan", "tally": "research", "compute": "research", "apply": "check"}
-# The steps that each view is made from, and the gates that each kind of step can have.
-_STEPS: dict[View, tuple[Kind, ...]] = {
-    "general": ("plan", *NEEDS),
-    "annotated": ("verify", "publish"),
-    "critique": ("critique", "publish"),
-    "trends": ("measure", "publish"),
-}
-_GATES: dict[Kind, tuple[GateName, ...]] = {
-    "research": ("floors", "completeness", "evidence"),
-    "check": ("revision", "adversary", "escalation", "critics", "judge"),
-    "verify": ("statements",),
-    "critique": ("critics", "judge"),
-}
 _PROBABILITIES: dict[Tag, float] = {"Verified": 0.95, "Likely": 0.75, "Speculative": 0.45, "Contested": 0.5}
 
 
@@ -75,18 +59,18 @@ class Counts(Frozen):
 
 
 class Role(Frozen):
-    title: str
-    tier: Tier
-    instructions: str
-    scope: str = ""
-    exclusions: str = ""
-    connectors: tuple[str, ...] = Field(("web",), description="`web` is every connector that searches all sites.")
-    kinds: dict[str, tuple[str, ...]] = Field(default_factory=dict, description="Of record to ask a connector for.")
-    sites: tuple[str, ...] = Field((), description="Searched a few in each round, with a site filter.")
+    title: Words
+    instructions: Words
+    tier: Tier = "standard"
+    scope: Words = ""
+    exclusions: Words = ""
+    connectors: Several[str] = Field(("web",), description="`web` is every connector that searches all sites.")
+    kinds: dict[str, Several[str]] = Field(default_factory=dict, description="Of record to ask a connector for.")
+    sites: Several[str] = Field((), description="Searched a few in each round, with a site filter.")
     feeds: dict[str, str] = Field(default_factory=dict, description="RSS or Atom, by name.")
-    cues: tuple[str, ...] = Field((), description="Words in a question that call for this role.")
-    search_terms: tuple[str, ...] = Field((), description="Added to queries when no model writes them.")
-    platforms: tuple[str, ...] = Field((), description="Floors that only a platform's connector can count.")
+    cues: Several[Words] = Field((), description="Words in a question that call for this role.")
+    search_terms: Several[Words] = Field((), description="Added to queries when no model writes them.")
+    platforms: Several[str] = Field((), description="Floors that only a platform's connector can count.")
 
 
 class Rules(Frozen):
@@ -102,71 +86,70 @@ class Rules(Frozen):
     shaky_probability: Probability = Field(0.6, description="Under this mean, the gate asks for one point more.")
 
 
+class Input(Frozen):
+    description: Words = ""
+    type: Literal["text", "boolean", "list"] = "text"
+    default: bool | Words | Several[Words] | None = None
+    choices: Several[Words] = ()
+    required: bool = False
+
+
+class When(Frozen):
+    """On an input, or on the outcome of an earlier step's gate."""
+
+    input: str = ""
+    equals: bool | Words | None = Field(None, description="By default, anything but false or empty will do.")
+    gate: GateName | None = None
+    step: str = ""
+    outcome: Literal["passed", "failed"] = "failed"
+
+
 class Step(Frozen):
-    id: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    id: Name
     kind: Kind
-    depends_on: tuple[str, ...] = ()
-    gates: tuple[GateName, ...] = ()
+    depends_on: Several[str] = ()
+    gates: Several[GateName] = ()
+    when: Annotated[When | None, BeforeValidator(lambda v: {"input": v} if isinstance(v, str) else v)] = None
+    model: bool = Field(True, description="Whether it may use the language model.")
+    # For research. With neither roles nor questions, the planner chooses both.
+    roles: Several[Name] = ()
+    questions: Several[Words] = Field((), max_length=10)
+    searches: Literal["all", "documents", "web"] = "all"
+
+    @property
+    def is_planned(self) -> bool:
+        return self.kind == "research" and not (self.roles or self.questions)
 
 
 class Recipe(Frozen):
-    name: str
-    roles: tuple[str, ...] = Field(min_length=1)
-    connectors: tuple[str, ...] = Field((), description="Those that it is made for, and uses beside a SearXNG too.")
-    # In place of a planner's: for the question and for each of these inputs, questions with {} where it goes.
-    asks: dict[Literal["question", "companies", "investors"], tuple[str, ...]] = Field(default_factory=dict)
+    """`recipe_rules` says whether one can run."""
+
+    name: Words
+    description: Words = ""
+    inputs: dict[Name, Annotated[Input, BeforeValidator(lambda value: value or {})]] = Field(default_factory=dict)
+    depth: Depth = "standard"
+    template: str = Field("", description="Over the setting, and under --template.")
+    needs: Literal["codebase", "run"] | None = None
+    roles: Several[Name] = Field(min_length=1)
+    connectors: Several[str] = Field((), description="Those that it is made for, and uses beside a SearXNG too.")
     specialists: PositiveInt = 5
-    parallel: PositiveInt = 5
+    parallel: PositiveInt = Field(5, le=50)
     rounds: PositiveInt = 3
     respawns: NonNegativeInt = 3
     revisions: NonNegativeInt = 3
     fill_ins: NonNegativeInt = 3
     escalations: NonNegativeInt = 3
     attacks: NonNegativeInt = 3
-    critics: dict[Depth, tuple[Critic, ...]] = Field(default_factory=dict)
+    critics: dict[Depth, Several[Critic]] = Field(default_factory=dict)
     discard: bool = False
+    registration: dict[str, object] = Field(default_factory=dict, description="As in a file for --register.")
     rules: Rules = Rules()
     floors: dict[Depth, Counts]
-    steps: tuple[Step, ...]
+    steps: tuple[Step, ...]  # each after those that it depends on
     view: View = "general"
-
-    @model_validator(mode="after")
-    def _can_run(self) -> Self:
-        if missing := [depth for depth in get_args(Depth) if depth not in self.floors]:
-            raise ValueError(f"floors has no entry for {', '.join(missing)}")
-        behind: dict[str, set[Kind]] = {}
-        for step in self.steps:
-            if step.id in behind:
-                raise ValueError(f"two steps are called {step.id}")
-            if unknown := [name for name in step.depends_on if name not in behind]:
-                raise ValueError(f"step {step.id} depends on {unknown[0]}, which is not an earlier step")
-            behind[step.id] = {step.kind}.union(*(behind[name] for name in step.depends_on))
-            if stray := [gate for gate in step.gates if gate not in _GATES.get(step.kind, ())]:
-                raise ValueError(f"step {step.id} is of a kind that cannot have the {stray[0]} gate")
-            needed = (NEEDS | _OPTIONAL).get(step.kind) if self.view == "general" else None
-            if needed and needed not in behind[step.id]:
-                raise ValueError(f"step {step.id} must depend on a step of kind {needed}")
-        optional = [kind for kind in _OPTIONAL if self.view == "general" and self.has(kind)]
-        if sorted(step.kind for step in self.steps) != sorted([*_STEPS[self.view], *optional]):
-            raise ValueError(f"a recipe needs one step of each kind: {', '.join(_STEPS[self.view])}")
-        if self.view == "general" and "evidence" not in self.step_of("research").gates:
-            raise ValueError("the research step needs the evidence gate, or a report could rest on nothing")
-        if stray_kinds := set(optional) - behind[self.step_of("publish").id]:
-            raise ValueError(f"the publish step must come after the {min(stray_kinds)} step")
-        return self
 
     def has(self, kind: Kind) -> bool:
         return any(step.kind == kind for step in self.steps)
-
-    def without(self, kind: Kind) -> Self:
-        """What waited for that step waits for what it waited for."""
-        gone = {step.id: step.depends_on for step in self.steps if step.kind == kind}
-
-        def rewired(step: Step) -> Step:
-            before = dict.fromkeys(new for name in step.depends_on for new in gone.get(name, (name,)))
-            return step.model_copy(update={"depends_on": tuple(before)})
-
-        return self.model_copy(update={"steps": tuple(rewired(step) for step in self.steps if step.id not in gone)})
 
     def has_gate(self, gate: GateName) -> bool:
         return any(gate in step.gates for step in self.steps)
@@ -174,5 +157,34 @@ class Recipe(Frozen):
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.id == name)
 
+    def steps_of(self, *kinds: Kind) -> list[Step]:
+        return [step for step in self.steps if step.kind in kinds]
+
     def step_of(self, kind: Kind) -> Step:
-        return next(step for step in self.steps if step.kind == kind)
+        return self.steps_of(kind)[-1]
+
+    def before(self, name: str) -> set[str]:
+        """The steps that one waits for, directly or not."""
+        found = {name}
+        for step in reversed(self.steps):
+            found.update(step.depends_on if step.id in found else ())
+        return found - {name}
+
+    def without(self, names: Collection[str]) -> Self:
+        """What waited for those steps waits for what they waited for. What hung on their gates goes too."""
+        gone: dict[str, tuple[str, ...]] = {}
+        kept = []
+        for step in self.steps:
+            before = tuple(dict.fromkeys(new for name in step.depends_on for new in gone.get(name, (name,))))
+            if step.id in names or (step.when and step.when.step in gone):
+                gone[step.id] = before
+            else:
+                kept.append(step.model_copy(update={"depends_on": before}))
+        return self.model_copy(update={"steps": tuple(kept)})
+
+    def with_step(self, kind: Kind, before: Step) -> Self:
+        """A step of that kind, between `before` and all that it waits for."""
+        new = Step(id=kind, kind=kind, depends_on=before.depends_on)
+        after = before.model_copy(update={"depends_on": (*before.depends_on, new.id)})
+        steps = (part for step in self.steps for part in ((new, after) if step.id == before.id else (step,)))
+        return self.model_copy(update={"steps": tuple(steps)})

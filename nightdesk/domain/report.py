@@ -8,7 +8,7 @@ from pydantic import Field
 from nightdesk.domain.annex import Annex
 from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.base import Frozen
-from nightdesk.domain.claim import Claim
+from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.origins import Rating
 
 # finding: entailed by its evidence. analysis: our reasoning from cited premises. quote: the evidence itself.
@@ -27,6 +27,12 @@ def quoted(claim: Claim) -> Sentence:
     return Sentence(kind="quote" if claim.method == "quote" else "finding", text=claim.text, claims=(claim.id,))
 
 
+def designed(annex: Annex) -> list[Sentence]:
+    """What a model has said of the user's code."""
+    said = ((text, entry.claim) for entry in annex.applications for text in (entry.note, entry.experiment))
+    return [Sentence(kind="analysis", text=text, claims=(claim,)) for text, claim in said if text]
+
+
 class Paragraph(Frozen):
     sentences: tuple[Sentence, ...]
     bullet: bool = False
@@ -37,10 +43,18 @@ class Table(Frozen):
     rows: tuple[tuple[Sentence, ...], ...]  # the first cell labels the row
 
 
+class Example(Frozen):
+    """Code that nobody has run: a source's, or else a model's."""
+
+    code: str
+    evidence: Evidence | None = None
+
+
 class Section(Frozen):
     heading: Sentence
     paragraphs: tuple[Paragraph, ...] = ()
     table: Table | None = None
+    example: Example | None = None
 
 
 class OutlineSection(Frozen):
@@ -48,6 +62,7 @@ class OutlineSection(Frozen):
     purpose: str = ""
     claims: tuple[str, ...]
     table: bool = False
+    code: bool = False
 
 
 class Outline(Frozen):
@@ -73,6 +88,12 @@ Edit = Callable[[Placed], list[Sentence]]
 REVIEWED_ID = "reviewed.report"  # another run's, copied for the critics
 PUBLISHED_ID = "published.report"  # with its edition after the first; drafts have the ids of the tasks that wrote them
 BLANK = Sentence(kind="method", text="")
+# What a report says of itself under its title. Whatever opens with one of these is never taken for evidence.
+EXTRACTED = "An extractive evidence brief: passages quoted word for word, chosen without a language model."
+WRITTEN = "Written by a language model. Each finding was checked against the passage that it cites."
+QUOTED = "Passages quoted word for word."
+SURVEYED = "A survey: each value was located in the passage that it cites. An empty cell is never a guess."
+OPENINGS = (EXTRACTED, WRITTEN, QUOTED, SURVEYED)
 
 
 class Report(Frozen):
@@ -125,7 +146,9 @@ class Report(Frozen):
             update={
                 "id": new_id,
                 "answer": answer,
-                "sections": tuple(section for section in sections if section.paragraphs or section.table),
+                "sections": tuple(
+                    section for section in sections if section.paragraphs or section.table or section.example
+                ),
                 "open_questions": tuple(questions),
             }
         )
@@ -161,4 +184,5 @@ def _section(place: str, section: Section, edit: Edit) -> Section:
         heading=_one(Placed(f"{place}.heading", section.heading), edit),
         table=section.table and _table(place, section.table, edit),
         paragraphs=_paragraphs(place, section.paragraphs, edit),
+        example=section.example,
     )

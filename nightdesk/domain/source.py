@@ -113,6 +113,8 @@ class Source(Frozen):
     via: str = ""  # the connector whose copy this is, CODEBASE or DATA; empty for a page or a document that we read
     paper: Paper | None = None
     parent: str = ""  # for a comment, the address of its story
+    earlier: str = ""  # the run that read it, if that was another
+    remembered: bool = False  # and came out of memory
 
 
 def has_lapsed(source: Source) -> bool:

@@ -1,5 +1,6 @@
-# What `nightdesk critique` runs. --ensemble and --bias add critics.
 name: critique
+description: >-
+  What `nightdesk critique` runs. --ensemble and --bias add critics.
 view: critique
 steps:
   - {id: critique, kind: critique, gates: [critics, judge]}

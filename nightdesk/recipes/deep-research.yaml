@@ -1,4 +1,5 @@
 name: deep-research
+description: Specialists, an adversary and critics. The default.
 
 # The planner chooses among these for the web. The first is the default.
 roles:

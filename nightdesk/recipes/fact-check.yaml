@@ -1,5 +1,6 @@
-# What `nightdesk check` runs.
 name: fact-check
+description: >-
+  What `nightdesk check` runs.
 view: annotated
 steps:
   - {id: verify, kind: verify, gates: [statements]}

@@ -1,14 +1,22 @@
-# What `nightdesk funding` runs.
 name: funding
+description: >-
+  What `nightdesk funding` runs.
 roles: [funding_activity]
 connectors: [edgar]
-asks:
-  question: ["How much funding has {} raised?", "Which layoffs were announced in {}?"]
-  companies: ["How much has {} raised?"]
-  investors: ["Which funding rounds did {} lead?"]
+inputs:
+  companies: {type: list}
+  investors: {type: list}
 steps:
   - {id: plan, kind: plan}
-  - {id: research, kind: research, depends_on: [plan], gates: [floors, evidence]}
+  - id: research
+    kind: research
+    depends_on: [plan]
+    gates: [floors, evidence]
+    questions:
+      - How much funding has {question} raised?
+      - Which layoffs were announced in {question}?
+      - How much has {companies} raised?
+      - Which funding rounds did {investors} lead?
   - {id: tally, kind: tally, depends_on: [research]}
   - {id: compute, kind: compute, depends_on: [research]}
   - {id: analyse, kind: analyse, depends_on: [research, tally, compute]}

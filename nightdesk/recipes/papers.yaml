@@ -1,5 +1,6 @@
-# What `nightdesk papers` runs. The specialist reads the papers of the walk as well as its own.
 name: papers
+description: >-
+  What `nightdesk papers` runs. The specialist reads the papers of the walk as well as its own.
 roles: [academic_papers]
 connectors: [arxiv, semantic_scholar, openalex, pubmed]
 specialists: 2

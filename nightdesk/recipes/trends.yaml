@@ -1,5 +1,6 @@
-# What `nightdesk trends` runs.
 name: trends
+description: >-
+  What `nightdesk trends` runs.
 view: trends
 connectors: [github, npm, pypi, hackernews]
 steps:

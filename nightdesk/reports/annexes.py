@@ -1,4 +1,4 @@
-"""The sections that recipes add to a report: papers to read, deals, and findings in a codebase."""
+"""The sections that recipes add to a report: papers to read, deals, and findings in a codebase or for a profile."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from nightdesk.domain.brief import Brief
 from nightdesk.domain.deals import PEOPLE, Deal, Event, Mention
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.quantities import PERCENT, money, shown
+from nightdesk.domain.report import Report
 from nightdesk.reports.markup import bullets, counted, grid, inert
 from nightdesk.reports.numbers import verified
 from nightdesk.reports.page import Page
@@ -18,6 +19,7 @@ _STAGES: dict[Stage, str] = {
     "further": "Further work",
     "retracted": "Retracted: do not rely on these",
 }
+_MOST_FITS = 5
 _EVENTS: dict[Event, str] = {"round": "Funding rounds", "layoff": "Layoffs"}
 
 
@@ -102,3 +104,14 @@ def in_codebase(applications: Sequence[Application], page: Page) -> Iterator[str
     yield "## In your codebase"
     yield from ["No finding was judged to apply to it."] * (not applications)
     yield from (block for title, lines in parts.items() if lines for block in (f"**{title}**", bullets(lines)))
+
+
+def for_profile(report: Report, page: Page) -> Iterator[str]:
+    fits = [fit for fit in report.annex.fits if fit.claim in report.cited]
+    near = [f"Your {inert(str(fit.entry))}. {page.claim(fit.claim)}" for fit in fits if fit.applies][:_MOST_FITS]
+    far = sum(not fit.applies for fit in fits)
+    yield f"## {page.say('For your profile')}"
+    yield from [bullets(near)] * bool(near)
+    yield (
+        f"Marked above as not applying to you: {counted(far, 'finding')}." if far else "No finding was ruled out by it."
+    )

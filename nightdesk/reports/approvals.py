@@ -15,9 +15,10 @@ from nightdesk.domain.brief import Brief, Budget, Subject
 from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Plan
 from nightdesk.domain.plan_rules import assumptions
 from nightdesk.domain.report import Report
+from nightdesk.domain.survey import Entities, Entity
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
-from nightdesk.estimates import Estimate, estimate
+from nightdesk.estimates import Estimate, estimate, of_survey
 from nightdesk.files import describe, read_yaml, write_whole
 from nightdesk.reports.export import rendered
 from nightdesk.reports.markup import bullets, inert
@@ -25,7 +26,7 @@ from nightdesk.store.record import Record
 
 _SHOWN = ".shown"
 _HOW = {
-    "plan": "Change, add or remove tasks. Assumptions and clarifications are only for reading.",
+    "plan": "Change, add or remove tasks, or a survey's entities. Assumptions and clarifications are only for reading.",
     "queries": "Change, add or remove searches. Only those that are left will be sent.",
 }
 
@@ -51,6 +52,7 @@ class PlannedTask(Frozen):
     searches: Annotated[Literal["web", "documents", "services"] | None, Word] = None
     questions: Lines
     out_of_scope: Line = ""
+    step: Line = ""
 
 
 class Preview(Frozen):
@@ -58,6 +60,8 @@ class Preview(Frozen):
 
     question: str
     tasks: tuple[PlannedTask, ...]
+    entities: tuple[Entity, ...] = ()
+    fields: tuple[str, ...] = ()
     assumptions: tuple[str, ...]
     clarifications: tuple[str, ...]
     models: tuple[str, ...]
@@ -79,6 +83,7 @@ class Pending(Frozen):
 class _Edits(Frozen):
     version: PositiveInt | None = None
     tasks: tuple[PlannedTask, ...] | None = None
+    entities: Entities | None = None
     searches: dict[str, Lines] | None = None
 
 
@@ -91,14 +96,19 @@ def preview(brief: Brief, plan: Plan, *, is_final: bool = True) -> Preview:
                 searches="documents" if a.in_documents else "services" if a.private else "web",
                 questions=a.questions,
                 out_of_scope=a.out_of_scope,
+                step=a.step,
             )
             for a in plan.assignments
         ],
+        entities=plan.entities,
+        fields=tuple(brief.survey.fields) if brief.survey else (),
         assumptions=(*plan.assumptions, *assumptions(brief)),
         clarifications=plan.clarifications,
         models=tuple(map(str, brief.models)),
         budget=brief.budget,
-        estimate=estimate(brief, plan.assignments, is_final=is_final),
+        estimate=of_survey(brief, plan.entities, is_final=is_final)
+        if brief.survey
+        else estimate(brief, plan.assignments, is_final=is_final),
         is_final=is_final,
     )
 
@@ -123,14 +133,21 @@ def _text(text: str) -> str:
 
 def plan_blocks(plan: Preview) -> Iterator[str]:
     for n, task in enumerate(plan.tasks, 1):
-        yield f"**{n}. {task.role}**, searching {'the web' if task.searches == 'web' else f'your {task.searches}'}"
+        where, step = "the web" if task.searches == "web" else f"your {task.searches}", _text(task.step)
+        yield f"**{n}. {task.role}**, searching {where}{step and f', in the step {step}'}"
         yield bullets(
             map(_text, [*task.questions, *filter(None, [task.out_of_scope and f"Leaves out: {task.out_of_scope}"])])
         )
+    if plan.fields:
+        named = [f"{e.name}{e.domain and f' ({e.domain})'}" for e in plan.entities]
+        yield f"**Fields:** {_text(', '.join(plan.fields))}"
+        yield from (f"**Entities: {len(named)}**", bullets(map(_text, named))) if named else ()
     yield from ("**It assumes**", bullets(map(_text, plan.assumptions)))
     if plan.clarifications:
         yield from ("**It would help to know**", bullets(map(_text, plan.clarifications)))
-    if not plan.is_final:
+    if not plan.is_final and plan.fields:
+        yield "The entities to be discovered are not known yet; `--approve plan` shows them before they are researched."
+    elif not plan.is_final:
         yield "No model was asked. Its planner will divide the work its own way; `--approve plan` shows that first."
     yield f"Estimate: {plan.estimate}. Capped at {caps(plan.budget)}."
 
@@ -151,7 +168,15 @@ def _editable(record: Record, approval: Approval) -> dict[str, Any]:
     if approval.subject == "queries":
         return {"searches": {item: list(texts) for item, texts in approval.items.items()}}
     plan = preview(record.brief, record.all(Plan, [approval.item])[0])
-    return plan.model_dump(mode="json", include={"tasks", "assumptions", "clarifications"})
+    if record.brief.survey:
+        return {
+            "entities": [
+                e.model_dump(mode="json", exclude_defaults=True) if e.domain or e.aliases else e.name
+                for e in plan.entities
+            ]
+        }
+    content = plan.model_dump(mode="json", include={"tasks", "assumptions", "clarifications"})
+    return content | {"tasks": [{k: v for k, v in task.items() if v or k != "step"} for task in content["tasks"]]}
 
 
 def _file(approval: Approval, folder: Path) -> Path:
@@ -186,7 +211,7 @@ def edited_file(record: Record, folder: Path) -> Path | None:
         return None
     with suppress(InputError):
         found, shown = read_yaml(path), _editable(record, approval)
-        if all(found.get(name) == shown.get(name) for name in ("tasks", "searches")):
+        if all(found.get(name) == shown.get(name) for name in ("tasks", "searches", "entities")):
             return None
     return path
 
@@ -210,8 +235,10 @@ def read_edits(path: Path, brief: Brief, run_id: str) -> dict[str, Any]:
         edits = _Edits.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: {': '.join(describe(error))}.") from None
-    if edits.tasks is None and edits.searches is None:
-        raise InputError(f"{path} has neither `tasks` nor `searches`. Edit the file that `nightdesk status` names.")
+    if edits.tasks is None and edits.searches is None and edits.entities is None:
+        raise InputError(
+            f"{path} has neither `tasks` nor `searches`, nor `entities`. Edit the file that `nightdesk status` names."
+        )
     found: dict[str, Any] = edits.model_dump(exclude={"tasks"}, exclude_none=True)
     if edits.tasks is not None:
         found["assignments"] = [

@@ -7,7 +7,7 @@ from nightdesk.domain.claim import Check, Outcome
 from nightdesk.domain.critiques import CRITIC_NAMES, ENSEMBLE, Critiques, Objection, place_of
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import invention
-from nightdesk.domain.report import Report
+from nightdesk.domain.report import Report, designed
 from nightdesk.reports.markup import bullets, counted, grid, inert, shortfalls
 from nightdesk.reports.page import warning
 
@@ -68,6 +68,7 @@ def summary(critiques: Critiques, report: Report, dossier: Dossier) -> Iterator[
     if lines:
         yield bullets(lines)
     published = {placed.text: placed.sentence for placed in report.sentences() if placed.sentence.claims}
+    published |= {sentence.text: sentence for sentence in designed(report.annex)}
     standing_still = [o for o in critiques.objections() if o.checks[0].text in published][:_MOST_IN_A_REPORT]
     if standing_still:
         yield "Objections that remain, those with most agreement first. The notes give their reasons."

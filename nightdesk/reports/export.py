@@ -5,6 +5,8 @@ from typing import Any
 
 from nightdesk.domain.annex import gathered
 from nightdesk.domain.appraisal import Appraisal
+from nightdesk.domain.base import digest
+from nightdesk.domain.cells import Cell
 from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import Critiques
@@ -14,8 +16,10 @@ from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Plan, Query, Round
 from nightdesk.domain.report import Report
 from nightdesk.domain.source import CODEBASE, Source
+from nightdesk.domain.tabling import ranking
 from nightdesk.domain.trust import trust
-from nightdesk.reports import annotated, bibtex, critique, markdown, numbers
+from nightdesk.reports import annotated, bibtex, cells, critique, markdown, numbers, survey
+from nightdesk.reports.memories import as_row
 from nightdesk.reports.scrutiny import shown
 from nightdesk.store.record import Record
 
@@ -28,6 +32,8 @@ def rendered(record: Record, report: Report) -> str:
         return critique.render(report, brief, Critiques(checks))
     if brief.recipe.view == "trends":
         return numbers.trends(report, brief, record.appraised(report))
+    if brief.survey:
+        return survey.render(report, brief, record.appraised(report))
     if brief.recipe.view == "annotated":
         return annotated.render(report, record.all(Manuscript)[0], record.appraised(report), checks)
     return markdown.render(report, brief, record.appraised(report), checks, record.all(Change))
@@ -60,6 +66,7 @@ def as_bibtex(record: Record) -> str | None:
 def _sources(record: Record, rounds: list[Round], dossier: Dossier) -> list[dict[str, Any]]:
     """Every page that was fetched, and of the user's documents those that were read."""
     read = {name for entry in rounds for name in entry.read} | dossier.sources.keys()
+    read |= {entry.source_id for claim in record.all(Claim) for entry in claim.evidence}
     read |= {seen.source_id for change in record.all(Change) for seen in change.after}
     sources = record.sources(source.id for source in record.all(Source) if source.id in read or not source.private)
     ratings = rate(sources, record.brief.question)
@@ -90,10 +97,19 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
     found = annotated.findings(manuscript, record.all(Check), dossier) if manuscript else {}
     printed = set(found or shown(report, dossier)) if report else set()
     printed |= {calculation.claim for calculation in numbers.on_show(report)} if report else set()
+    lines = cells.table_of(record, dossier) if record.brief.survey else ()
+    states = {name: cell.state for line in lines for cell in line.cells for name in cell.claims}
+    printed = set(states if report else ()) if lines else printed
     exported = []
     order = {place: n for n, place in enumerate(found)}
     for claim in sorted((c for c in record.all(Claim) if c.id not in repeats), key=lambda c: order.get(c.id, 0)):
         entry: dict[str, Any] = claim.model_dump(mode="json") | dict.fromkeys(("entity", "field", "value"))
+        if claim.value:
+            entry |= {"entity": claim.entity, "field": claim.field, "value": claim.value.as_json}
+            entry |= {
+                "state": states.get(claim.id),
+                "reading": claim.value.model_dump(mode="json", exclude_defaults=True),
+            }
         appraisal = dossier.appraisals.get(claim.id)
         entry |= _provenance(appraisal, dossier) if appraisal else {"tag": "Unknown", "verdict": "unverifiable"}
         entry["evidence"] = []
@@ -104,7 +120,34 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
         if claim.id in found:
             entry |= {"finding": found[claim.id], "citations": [c.model_dump() for c in statements[claim.id].citations]}
         exported.append(entry | {"in_report": claim.id in printed})
-    return exported
+    return [
+        *exported,
+        *(_empty(line.entity, cell, bool(report)) for line in lines for cell in line.cells if not cell.claims),
+    ]
+
+
+def _empty(entity: str, cell: Cell, in_report: bool) -> dict[str, Any]:
+    """An empty cell of a survey is a claim too: that nothing is known."""
+    about = {"id": digest(entity, cell.field), "text": f"{entity}, {cell.field}: {cell.state}", "task": None}
+    nothing: dict[str, Any] = {
+        "value": None,
+        "support": "unsupported",
+        "verdict": "unverifiable",
+        "tag": "Unknown",
+        "evidence": [],
+    }
+    return about | {"entity": entity, "field": cell.field, "state": cell.state, "in_report": in_report} | nothing
+
+
+def _survey(record: Record, dossier: Dossier) -> dict[str, Any]:
+    if not record.brief.survey:
+        return {}
+    lines = cells.table_of(record, dossier)
+    return {
+        "cells": cells.as_rows(lines, dossier),
+        "entities": [{"name": line.entity, "status": line.status, "sources": line.sources} for line in lines],
+        "ranking": [entry._asdict() for entry in ranking(record.brief.survey, lines, dossier)],
+    }
 
 
 def as_json(record: Record) -> dict[str, Any]:
@@ -136,10 +179,13 @@ def as_json(record: Record) -> dict[str, Any]:
         "sources": _sources(record, rounds, dossier),
         "inaccessible": [{"url": url, "cause": cause} for r in rounds for url, cause in r.inaccessible.items()],
         "claims": _claims(record, dossier, report),
+        **_survey(record, dossier),
         "calculations": list(map(numbers.exported, annex.calculations)),
         "papers": [reading.model_dump(mode="json") for reading in annex.readings],
         "deals": [deal.model_dump(mode="json") | {"in_total": deal.is_counted} for deal in annex.deals],
         "applications": [application.model_dump(mode="json") for application in annex.applications],
+        "recalled": [as_row(entry) for entry in annex.recalled],
+        "fits": [{"claim": fit.claim, "applies": fit.applies, **fit.entry._asdict()} for fit in annex.fits],
         "checks": [check.model_dump(mode="json") for check in record.all(Check)],
         "calls": [
             {"key": a.key, "model": a.service, "state": a.state, "estimated": a.estimated, **a.spend.model_dump()}

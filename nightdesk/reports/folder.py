@@ -17,6 +17,7 @@ from nightdesk.reports.critique import WORDS
 from nightdesk.reports.export import artifacts_of, as_markdown
 from nightdesk.reports.markup import inert, link
 from nightdesk.reports.page import mark_of
+from nightdesk.reports.sheets import as_csv
 from nightdesk.store.record import Record
 
 REPORT = "report.md"
@@ -33,6 +34,9 @@ def _plan(record: Record) -> Iterator[str]:
     yield f"Recipe {_text(brief.recipe.name)}, {brief.depth} depth. Brief `{record.run().original.sha256}`."
     if (waiting := record.approvals.waiting()) and waiting.subject == "plan":
         yield from (f"\n{block}" for block in plan_blocks(preview(brief, record.all(Plan, [waiting.item])[0])))
+    for state in (state for state in record.tasks() if state.task.entity):
+        fields = ", ".join(state.task.targets)
+        yield f"- {state.task.id}, {state.status}: {_text(f'{state.task.specialist} ({fields})')}"
     for standing in record.progress().standings():
         yield f"\n## {standing.specialist}: {standing.state}\n"
         yield from (f"- {_text(question)}" for question in standing.assignment.questions)
@@ -77,7 +81,10 @@ def _notes(record: Record, run: Run) -> Iterator[str]:
         yield from _listed("### Findings", found)
         yield from _listed("### Searches", [_search(q) for q in queries if q.specialist == standing.specialist])
     specialists = {standing.specialist for standing in standings}
-    yield from _listed("## The adversary's searches", [_search(q) for q in queries if q.specialist not in specialists])
+    yield from _listed(
+        "## Searches" if run.brief.survey else "## The adversary's searches",
+        [_search(q) for q in queries if q.specialist not in specialists],
+    )
     failed = [f"“{c.text}” {c.reason}." for c in checks if c.kind == "grounding" and c.outcome != "passed"]
     yield from _listed("## Failed or unchecked text", list(map(_text, failed)))
     critiques = [
@@ -107,6 +114,7 @@ def write_folder(record: Record, run: Run, folder: Path) -> None:
     }
     if run.report and (run.ended_at or not (folder / REPORT).exists()):
         views[REPORT] = lambda: as_markdown(record) or ""
+        views |= {"table.csv": lambda: as_csv(record)} if run.brief.survey else {}
         views |= {name: text.__str__ for name, text in artifacts_of(record).items()}
         if written_at and not is_final and (folder / REPORT).exists():
             (folder / REPORT).replace(folder / f"report-before-retry-{int(written_at) + 1}.md")

@@ -9,17 +9,13 @@ from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import covering
 from nightdesk.domain.registration import Test, tested
-from nightdesk.domain.report import Report
+from nightdesk.domain.report import EXTRACTED, QUOTED, WRITTEN, Report
 from nightdesk.reports import annexes, changes, numbers, scrutiny
 from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls
 from nightdesk.reports.page import Page
 
-_EXTRACTIVE = "*An extractive evidence brief: passages quoted word for word, chosen without a language model.*"
-_WRITTEN = (
-    "*Written by a language model. Each finding was checked against the passage in its footnote. "
-    "Our own analysis is marked, and in italics.*"
-)
+_WRITTEN = f"{WRITTEN} Our own analysis is marked, and in italics."
 
 
 def _falsifier(test: Test, page: Page) -> str:
@@ -51,16 +47,17 @@ def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[
 
 
 def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Check], changed: Sequence[Change]) -> str:
-    page, tests = Page(dossier, report.labels), tested(brief.registration, checks)
+    template = brief.template
+    page, tests = Page(dossier, report.labels, template, report.annex.fits), tested(brief.registration, checks)
     written = any(placed.sentence.kind in ("finding", "analysis") for placed in report.sentences())
-    kind = _WRITTEN if written else "*Passages quoted word for word.*" if brief.is_written else _EXTRACTIVE
+    kind = f"*{_WRITTEN if written else QUOTED if brief.is_written else EXTRACTED}*"
     blocks = [f"# {inert(brief.question, keep_addresses=True)}", kind, *shortfalls("report", report.shortfalls)]
     if met := [f"“{inert(test.text)}”" for test in tests if test.support]:
         blocks.append(f"**A source bears out what you registered as falsifying the answer:** {'; '.join(met)}")
     blocks += numbers.asked_for(report.annex, page)
-    blocks += annexes.deals(report.annex, brief, page) if brief.recipe.has("tally") else []
-    leads_with_annex = brief.recipe.has("tally") or brief.inputs.method
-    blocks += [f"## {page.say('Findings' if leads_with_annex else 'Answer')}", *page.paragraphs(report.answer)]
+    blocks += annexes.deals(report.annex, brief, page) if brief.shows("tally") else []
+    leads_with_annex = brief.shows("tally") or brief.inputs.method
+    blocks += [f"## {page.say('Findings' if leads_with_annex else template.opening)}", *page.paragraphs(report.answer)]
     weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier, page))
     blocks += weakest
     blocks += [f"## {page.say('What has changed')}", *changes.blocks(brief.previous, changed)] if brief.previous else []
@@ -69,12 +66,16 @@ def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Chec
         blocks.append(f"## {page.say(section.heading.text or 'Findings')}")
         blocks += page.paragraphs(section.paragraphs)
         blocks += [page.table(section.table)] if section.table else []
+        blocks += [page.example(section.example)] if section.example else []
+        if not template.weakest_points:
+            continue
         said, weakest = weakest, list(scrutiny.weakest_point(Report(id="", sections=(section,)).cited, dossier, page))
         again = f"*{page.say('Weakest point')}: {page.say('as above.')}*"
         blocks += [again] if weakest and weakest == said else weakest
     blocks += scrutiny.disagreements(report, dossier, page)
     blocks += numbers.recomputed(report, page)
-    blocks += annexes.in_codebase(report.annex.applications, page) if brief.recipe.has("apply") else []
+    blocks += annexes.in_codebase(report.annex.applications, page) if brief.shows("apply") else []
+    blocks += annexes.for_profile(report, page) if brief.shows("fit") else []
     blocks += _registered(brief, report, dossier, tests, page)
     if report.open_questions:
         blocks.append(f"## {page.say('Open questions')}" if brief.is_written else "## Searched for, but not found")

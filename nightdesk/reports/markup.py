@@ -8,7 +8,7 @@ from nightdesk.domain.words import addresses, without_addresses
 
 _ACTIVE = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&#?\w+;|\w@\w")
 _TOKEN = re.compile(r"([(\"“']*)(.*?)((?:['’]s)?[.,;:!?\"”']*)", re.DOTALL)
-_STARTS_BLOCK = re.compile(r"^(\d*)([#>+=|-]|(?<=\d)[.)](?=\s))")
+_STARTS_BLOCK = re.compile(r"^(\d*)((?<!\d)[#>+=|-]|(?<=\d)[.)](?=\s))")
 
 
 def code(text: str) -> str:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from nightdesk.domain.brief import Brief
-from nightdesk.domain.claim import Check
+from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.floors import Standing, applies, lacking
+from nightdesk.domain.memory import MEMORY
 from nightdesk.domain.plan import ADVERSARY, Query
 from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.domain.report import Report
@@ -35,14 +36,18 @@ def unweighed(record: Record) -> set[str]:
     return {e.kind for e in record.events("over_budget", "extractive_fallback") if e.key.split("/")[0] in writing}
 
 
-def shortfalls(record: Record) -> Iterator[str]:
-    """Each makes the run `partial`."""
+def short_of_evidence(record: Record) -> Iterator[str]:
     for standing in record.progress().standings():
         who, lacks = _who(standing, record.brief), lacking(standing.counted, standing.floor)
         if standing.state == "failed":
             yield f"{who} failed, so its part of the question is not fully covered. The notes give the cause."
         elif standing.state == "short":
             yield f"{who} stopped at {lacks or 'no findings'}, because {_cause(standing)}."
+
+
+def shortfalls(record: Record) -> Iterator[str]:
+    """Each makes the run `partial`."""
+    yield from short_of_evidence(record)
     if any(state.task.kind == "recheck" and state.status == "failed" for state in record.tasks()):
         yield "The claims of the run before could not be rechecked, so changes may have been missed."
     kinds = unweighed(record)
@@ -60,10 +65,11 @@ def losses(drafts: Sequence[Report], published: Report) -> Iterator[str]:
         yield f"The checks left nothing of {counted(lost, 'section')}."
 
 
-def _coverage(record: Record) -> Iterator[str]:
+def coverage_of(record: Record) -> Iterator[str]:
     brief, progress, queries = record.brief, record.progress(), record.all(Query)
     queries = [query for query in queries if query.specialist != ADVERSARY]
-    standings = progress.standings()
+    if not (standings := progress.standings()):
+        return
     places = [counted(brief.documents, "document")] if brief.documents else []
     answered = {query.connector for query in queries if not query.error}
     for place, connectors in (("the web", brief.connectors), ("your services", brief.services)):
@@ -97,6 +103,22 @@ def _coverage(record: Record) -> Iterator[str]:
         yield f"The notes name {counted(len(brief.unreadable) - _MOST_NAMED, 'more file')} that could not be read."
 
 
+def _course(record: Record) -> Iterator[str]:
+    """What it took from other runs, and which of its steps it had no need of."""
+    brief, begun = record.brief, {state.task.step for state in record.tasks()}
+    yield from brief.warnings
+    if brief.basis:
+        yield f"It works from what run {brief.basis.run} read" + (
+            ", with no new research." * (not brief.recipe.has("research")) or "."
+        )
+    for step in brief.recipe.steps:
+        if step.when and step.id not in begun:
+            said = f"it is for when the {step.when.gate} gate of {step.when.step} has {step.when.outcome}"
+            yield f"The step {step.id} was skipped: {said}."
+    if remembered := sum(claim.specialist == MEMORY for claim in record.all(Claim)):
+        yield f"Memory added {counted(remembered, 'claim')} of earlier runs, each with its first source and date."
+
+
 def _checking(record: Record, checks: Collection[Check]) -> Iterator[str]:
     brief = record.brief
     if not brief.is_written:
@@ -118,5 +140,6 @@ def _checking(record: Record, checks: Collection[Check]) -> Iterator[str]:
 
 
 def method(record: Record, checks: Collection[Check]) -> Iterator[str]:
-    yield from _coverage(record)
+    yield from _course(record)
+    yield from coverage_of(record)
     yield from _checking(record, checks)

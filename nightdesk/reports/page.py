@@ -8,12 +8,15 @@ from urllib.parse import urlsplit
 from nightdesk.domain.appraisal import Appraisal
 from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.report import Paragraph, Sentence, Table, quoted
+from nightdesk.domain.profile import Fit
+from nightdesk.domain.report import Example, Paragraph, Sentence, Table, quoted
 from nightdesk.domain.source import DATA, Source
+from nightdesk.domain.template import Template
 from nightdesk.domain.tiers import TIER_NAMES
-from nightdesk.domain.words import sentences
-from nightdesk.reports.markup import address, code, grid, inert, link
+from nightdesk.domain.words import sentences, without_addresses
+from nightdesk.reports.markup import address, code, fenced, grid, inert, link
 
+_PLAIN = Template()
 _SHORT_TITLE = 48
 _IN_FORCE = ("final", "active", "accepted", "published")
 _HARMED = ("refuted", "unverifiable", "weakened")  # the worst first
@@ -48,8 +51,27 @@ def _short(title: str) -> str:
     return title if len(title) <= _SHORT_TITLE else f"{title[:_SHORT_TITLE].rsplit(' ', 1)[0]}…"
 
 
+def _author(source: Source) -> str:
+    names = [name.rpartition(" ")[2] for name in source.paper.authors] if source.paper else []
+    if names:
+        return " and ".join(names) if len(names) < 3 else f"{names[0]} et al."
+    return _short(source.title)
+
+
+def _author_year(source: Source) -> str:
+    return f"{_author(source)}, {source.published_at.year if source.published_at else 'n.d.'}"
+
+
 class Page:
-    def __init__(self, dossier: Dossier, labels: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        dossier: Dossier,
+        labels: Mapping[str, str] | None = None,
+        template: Template = _PLAIN,
+        fits: Iterable[Fit] = (),
+    ) -> None:
+        self._style, self._list = template.citation_style, template.source_list
+        self._unfit = {fit.claim: fit.entry for fit in fits if not fit.applies}
         self._labels = labels or {}
         self._dossier = dossier
         self._notes: dict[str, int] = {}
@@ -78,7 +100,9 @@ class Page:
             spot,
             f"columns: {block.header}" if block.header and kind not in ("sheet", "csv") else "",
         ]
-        title = link(_short(source.title), source.url + (f"#page={block.page}" if block.page else ""))
+        name = _author(source) if self._style == "author-year" else _short(source.title)
+        title = link(name, source.url + (f"#page={block.page}" if block.page else ""))
+        title += f" \\[{self._number(source)}\\]" * (self._style == "numbered")
         return ", ".join([f"{title} ({inert(facts)})" if facts else title, *map(inert, filter(None, parts))])
 
     def quote(self, evidence: Evidence) -> str:
@@ -106,11 +130,39 @@ class Page:
     def notes_of(self, claim: str) -> str:
         return self._footnotes(self._dossier.evidence([claim]))
 
+    def notes_with_agreeing(self, claim: str) -> str:
+        return self._footnotes(dict.fromkeys([*self._dossier.evidence([claim]), *self._agreeing([claim])]))
+
     def footnote(self, markdown: str) -> str:
         return f"[^{self._notes.setdefault(markdown, len(self._notes) + 1)}]"
 
     def _footnotes(self, evidence: Iterable[Evidence]) -> str:
-        return "".join(self.footnote(self.quote(entry)) for entry in evidence)
+        """The citations, in the template's style. Each style keeps the passage within reach."""
+        evidence = list(evidence)
+        if self._style == "numbered":
+            return "".join(f" {self._numbered(entry)}" for entry in evidence)
+        if self._style == "inline":
+            return "".join(f" ({self.quote(entry)})" for entry in evidence)
+        names = dict.fromkeys(_author_year(self._dossier.source(entry)) for entry in evidence)
+        named = f" ({inert('; '.join(names))})" if names and self._style == "author-year" else ""
+        return named + "".join(self.footnote(self.quote(entry)) for entry in evidence)
+
+    def _number(self, source: Source) -> int:
+        self._cited.setdefault(source.id, source)
+        return list(self._cited).index(source.id) + 1
+
+    def _numbered(self, evidence: Evidence) -> str:
+        source = self._dossier.source(evidence)
+        passage = re.sub(r'[\\"&<]', r"\\\g<0>", without_addresses(" ".join(evidence.quote.split()), "(link)"))
+        return f'[\\[{self._number(source)}\\]]({address(source.url)} "{passage}")'
+
+    def _fit(self, claims: Iterable[str]) -> str:
+        entry = next(filter(None, map(self._unfit.get, claims)), None)
+        return f" **(does not apply to you; {inert(str(entry))})**" if entry else ""
+
+    def example(self, example: Example) -> str:
+        whose = f"From {self.place(example.evidence)}" if example.evidence else "Written by a language model"
+        return f"{fenced(example.code)}\n\n*Example code, not run.* {whose}."
 
     def _agreeing(self, claims: Sequence[str]) -> list[Evidence]:
         """A quote from each further origin that a tag counts, up to what Verified needs."""
@@ -130,14 +182,15 @@ class Page:
         if sentence.kind == "analysis":
             return self._footnotes(own) + warning(appraisals)
         notes = self._footnotes(dict.fromkeys([*own, *self._agreeing(sentence.claims)]))
-        return f"{notes} {mark_of(worst(appraisals))}" if sentence.claims else ""
+        return f"{notes} {mark_of(worst(appraisals))}{self._fit(sentence.claims)}" if sentence.claims else ""
 
     def _quotes(self, sentences: Sequence[Sentence]) -> str:
         """Quotes of one standing from one paragraph run together, with an ellipsis where words were skipped."""
         dossier = self._dossier
 
         def kind(claim: Claim) -> tuple[object, ...]:
-            return claim.evidence[0].source_id, dossier.block(claim.evidence[0]), mark_of(dossier.appraisals[claim.id])
+            mark = mark_of(dossier.appraisals[claim.id]) + self._fit([claim.id])
+            return claim.evidence[0].source_id, dossier.block(claim.evidence[0]), mark
 
         runs = []
         for (*_, mark), group in itertools.groupby((dossier.by_id[n] for s in sentences for n in s.claims), kind):
@@ -182,26 +235,41 @@ class Page:
         header = [self._prose([cell], in_cell=True) for cell in table.columns]
         return grid(header, [[self._prose([cell], in_cell=True) or "—" for cell in row] for row in table.rows])
 
+    def _groups(self) -> dict[str, list[Source]]:
+        """The source list, under its headings."""
+        cited, ratings = list(self._cited.values()), self._dossier.ratings
+        others = [s for s, _ in self._dossier.sources.values() if s.id not in self._cited and self._list == "all"]
+        if self._list == "plain" or self._style == "numbered":
+            groups = {"": sorted(cited, key=_author_year) if self._style == "author-year" else cited}
+        else:
+            groups = {name: [s for s in cited if ratings[s.id].tier == tier] for tier, name in TIER_NAMES.items()}
+        return (
+            {} if self._list == "none" else {k: v for k, v in (groups | {"Read, and not cited": others}).items() if v}
+        )
+
     def references(self) -> Iterator[str]:
         """Last, once everything that cites has been rendered."""
-        ratings = self._dossier.ratings
-        ordered = sorted(self._cited.values(), key=lambda source: list(TIER_NAMES).index(ratings[source.id].tier))
+        ratings, groups = self._dossier.ratings, self._groups()
+        ordered = [source for group in groups.values() for source in group]
         numbers = {source.id: n for n, source in enumerate(ordered, 1)}
+        firsts = {ratings[source.id].origin: numbers[source.id] for source in reversed(ordered)}
         yield from [f"## {self.say('Sources')}"] * bool(ordered)
-        for tier, group in itertools.groupby(ordered, lambda source: ratings[source.id].tier):
+        for heading, group in groups.items():
             lines = []
             for source in group:
                 rating = ratings[source.id]
-                first = next(numbers[other.id] for other in ordered if ratings[other.id].origin == rating.origin)
                 facts = (
                     "" if rating.kind == "unknown" else rating.kind,
+                    "" if heading in TIER_NAMES.values() else f"{rating.tier} source",
                     "" if source.private else f"{urlsplit(source.url).hostname}, read {source.retrieved_at.date()}",
+                    source.earlier and f"from run {source.earlier}",
                     f"through {source.via.replace('_', ' ')}" if source.via and source.via != DATA else "",
                     f"dated {source.published_at}" if source.published_at else "",
                     source.standing and f"status {source.standing}",
-                    f"same origin as {first}" if first != numbers[source.id] else "",
+                    f"same origin as {firsts[rating.origin]}" if firsts[rating.origin] != numbers[source.id] else "",
                 )
                 about = inert(", ".join(filter(None, facts)).replace("www.", ""))
-                lines.append(f"{numbers[source.id]}. {link(source.title, source.url)}: {about}")
-            yield from (f"**{self.say(TIER_NAMES[tier])}**", "\n".join(lines))
+                by = f"{inert(_author_year(source))}. " if source.paper and self._style == "author-year" else ""
+                lines.append(f"{numbers[source.id]}. {by}{link(source.title, source.url)}: {about}")
+            yield from (*[f"**{self.say(heading)}**"] * bool(heading), "\n".join(lines))
         yield from (f"[^{n}]: {note}" for note, n in self._notes.items())

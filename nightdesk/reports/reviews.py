@@ -82,7 +82,7 @@ def reviews(record: Record) -> Iterator[str]:
             else ("Uncited claims were not looked up; --docs or --web does that.")
         )
         yield from (f"Not read: {file}." for file in brief.unreadable)
-    elif view == "general" and brief.adversary:
+    elif view == "general" and brief.adversary and (brief.recipe.has("research") or brief.recipe.has_gate("adversary")):
         searches = sum(query.specialist == ADVERSARY and not query.error for query in record.all(Query))
         yield (
             f"The adversary made {counted(searches, 'search')}. It asks whether the source says it, whether another "

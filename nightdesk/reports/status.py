@@ -14,8 +14,10 @@ from nightdesk.domain.manuscript import Finding, Manuscript
 from nightdesk.domain.recipe import Counts, Critic
 from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Status, Usage
 from nightdesk.domain.trust import Trust, trust
+from nightdesk.reports import cells
 from nightdesk.reports.annotated import findings, tally
 from nightdesk.reports.approvals import Pending
+from nightdesk.reports.cells import SurveyStatus
 from nightdesk.reports.markup import counted
 from nightdesk.reports.numbers import exported
 from nightdesk.store.record import Event, Record
@@ -60,6 +62,8 @@ class RunStatus(RunSummary):
     tasks: tuple[int, int]  # of this phase: ended, and in all
     waiting: str
     specialists: tuple[SpecialistStatus, ...]
+    survey: SurveyStatus | None = None
+    deadline: datetime | None = None
     usage: Usage
     budget: Budget
     # These tell slow from stuck.
@@ -125,7 +129,8 @@ def with_verdicts(status: RunStatus, record: Record) -> RunStatus:
         "scores": critiques.scores,
         "changes": changes.tally(record.all(changes.Change)) if brief.previous else None,
     }
-    return status.model_copy(update=verdicts)
+    survey = status.survey and cells.in_full(status.survey, cells.table_of(record, dossier), dossier)
+    return status.model_copy(update=verdicts | {"survey": survey})
 
 
 def status_of(record: Record, run: Run) -> RunStatus:
@@ -135,8 +140,15 @@ def status_of(record: Record, run: Run) -> RunStatus:
     pending = [state for state in progress.tasks if state.status == "pending" and live]
     pending.sort(key=lambda state: steps.index(state.task.step))
     kinds = {state.task.kind for state in progress.tasks}
-    phase = "plan" if "plan" in kinds and "research" not in kinds else pending[0].task.kind if pending else ""
-    alike = [state for state in progress.tasks if pending and state.task.kind == pending[0].task.kind]
+    phase = pending[0].task.kind if pending else ""
+    phase = (
+        "plan" if "plan" in kinds and not kinds & {"research", "fill"} and phase not in ("discover", "walk") else phase
+    )
+    alike = [
+        state
+        for state in progress.tasks
+        if pending and (state.task.kind, state.task.step) == (pending[0].task.kind, pending[0].task.step)
+    ]
     specialists = [
         SpecialistStatus(
             name=standing.specialist,
@@ -161,5 +173,7 @@ def status_of(record: Record, run: Run) -> RunStatus:
         tasks=(sum(state.status != "pending" for state in alike), len(alike)),
         waiting=next(iter(waits), ""),
         specialists=tuple(specialists),
+        survey=cells.under_way(progress) if run.brief.survey else None,
+        deadline=run.brief.deadline,
         usage=record.calls.usage(),
     )

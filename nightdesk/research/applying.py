@@ -50,7 +50,9 @@ def apply(job: Job) -> None:
                 Check(id=f"{key}/{number}.{n}", subject=key, outcome="failed", by="code", text=text, reason=fault)
                 for n, fault in enumerate(faults)
             ]
-        how = f"{reply[1]} judged where each applies. Code checked that each file exists; no critic read that part."
+        recipe = job.brief.recipe
+        unread = "" if job.task.step in recipe.before(recipe.step_of("check").id) else "; no critic read that part"
+        how = f"{reply[1]} judged where each applies. Code checked that each file exists{unread}."
         return Annex(applications=made, method=[f"{said} {how}"]), checks
 
     job.record.once(job.at.key("apply"), Annex, work)

@@ -66,13 +66,16 @@ def _targets(job: Job) -> list[Target]:
         groups = [group for group in groups if group[0].task == task.id and not met & {claim.id for claim in group}]
         groups = groups[: job.brief.recipe.attacks if job.brief.adversary else 0]
     dossier = record.dossier([group[0] for group in groups])
+    local = {s.task.specialist for s in record.tasks() if s.task.assignment and s.task.assignment.private}
     targets = [
         Target(
             id=claim.id,
             points=tuple(points(claim.text, claim.question, dossier.source(claim.evidence[0]).title)),
             topic=Aspect(claim.question).topic,
             rivals=_rivals(claim, everything),
-            private=any(dossier.source(entry).private for entry in claim.evidence),
+            private=claim.specialist in local
+            or not job.brief.connectors
+            or any(dossier.source(entry).private for entry in claim.evidence),
             own_sources=tuple(entry.source_id for member in (claim, *rest) for entry in member.evidence),
         )
         for claim, *rest in groups

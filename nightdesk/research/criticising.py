@@ -3,17 +3,29 @@
 from typing import get_args
 
 from nightdesk.checks.drafts import checks_by_place, cleared
+from nightdesk.domain.annex import gathered
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.bias import JudgedBias, counted_biases, places_to_fix
 from nightdesk.domain.claim import Check
-from nightdesk.domain.critiques import Critiques
+from nightdesk.domain.critiques import ANNEXED, Critiques
+from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.flaws import counted_flaws
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.plan import Query
 from nightdesk.domain.recipe import Critic
-from nightdesk.domain.report import REVIEWED_ID, Report
-from nightdesk.domain.submission import Submission, manuscript_lines, report_lines
+from nightdesk.domain.report import REVIEWED_ID, Paragraph, Report, designed
+from nightdesk.domain.submission import Line, Submission, manuscript_lines, report_lines
 from nightdesk.research.desk import Job
+
+
+def _experiments(job: Job, dossier: Dossier) -> list[Line]:
+    """Where the recipe designs them before the check."""
+    recipe = job.brief.recipe
+    if not any(step.id in recipe.before(job.task.step) for step in recipe.steps_of("apply")):
+        return []
+    said = designed(gathered(job.record.annexes().values()))
+    lines = report_lines(Report(id="", answer=(Paragraph(sentences=said),)), dossier)
+    return [line._replace(place=f"{ANNEXED}.{n}") for n, line in enumerate(lines)]
 
 
 def _submission(job: Job) -> Submission:
@@ -25,6 +37,7 @@ def _submission(job: Job) -> Submission:
     public = draft if name == REVIEWED_ID else cleared(draft, checks_by_place(draft, record.all(Check)), dossier)
     kept = {placed.text for placed in public.sentences()}  # the critics read only what would be published
     lines = [line for line in report_lines(draft, dossier) if line.text in kept]
+    lines += _experiments(job, dossier)
     against = sum(query.purpose == "against" and not query.error for query in record.all(Query))
     return Submission(name, job.brief.question, lines, dossier, against, today)
 

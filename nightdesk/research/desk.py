@@ -15,7 +15,7 @@ from nightdesk.checks.support import Checker, local_checker
 from nightdesk.domain.brief import Model
 from nightdesk.domain.messages import Position
 from nightdesk.domain.plan import CHECKER, Assignment, Task
-from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.source import CODEBASE, DATA, Snapshot, Source
 from nightdesk.gateway import Gateway
 from nightdesk.models.local import LocalModels
 from nightdesk.models.providers import find_key
@@ -77,7 +77,11 @@ class Job:
 
     @property
     def analyst(self) -> Analyst:
-        return Generative(self.record, self._asker) if self.brief.is_written else Extractive(self.brief)
+        return Generative(self.record, self._asker) if self.has_model else Extractive(self.brief)
+
+    @property
+    def has_model(self) -> bool:
+        return self.brief.is_written and self.brief.recipe.step(self.task.step).model
 
     @property
     def _share(self) -> float:
@@ -106,7 +110,7 @@ class Job:
         cast, checker = self.brief.cast, self.checker
         if CHECKER in cast and author in cast and cast[CHECKER].models[0] in cast[author].models:
             checker = replace(checker, second_opinion=None)
-        return Grounding(checker, self.brief.question)
+        return Grounding(checker, self.brief.question, self.brief.own_words)
 
     def sources(self, ids: Iterable[str]) -> dict[str, tuple[Source, Snapshot]]:
         """As `Record.sources`, for a step that asks again and again."""
@@ -117,7 +121,10 @@ class Job:
 
     @cached_property
     def documents(self) -> list[Source]:
-        return [s for s in self.record.all(Source) if s.private and not s.via] if self.brief.documents else []
+        """The user's, and all that the run which this one works from had read."""
+        sources = self.record.all(Source) if self.brief.documents else []
+        inherited = {s.id for s in sources if self.brief.basis and s.earlier and s.via not in (CODEBASE, DATA)}
+        return [s for s in sources if s.id in inherited or (s.private and not s.via)]
 
     def stored_index(self, sources: Sequence[Source]) -> Index:
         record, doing = self.record, next(s.doing for s in self.record.tasks() if s.task.id == self.task.id)

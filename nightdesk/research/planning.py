@@ -1,36 +1,61 @@
 """The steps that decide what a run does next: making the plan, applying the gates, and taking a person's decision."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nightdesk.analysts.analyst import Feedback
-from nightdesk.analysts.extractive import Extractive, in_services
+from nightdesk.analysts.extractive import Extractive, beside_the_planner
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.critiques import unread
-from nightdesk.domain.gates import Add, Ask, Stop, next_move
+from nightdesk.domain.gates import next_move
 from nightdesk.domain.messages import Attention, Finished, Move, Ready
+from nightdesk.domain.moves import Add, Ask, Drop, Stop
 from nightdesk.domain.plan import Plan, Task, failures_in_a_row, without_repeats
-from nightdesk.domain.plan_rules import plan_fault
+from nightdesk.domain.plan_rules import plan_fault, unrevisable
+from nightdesk.domain.report import Report
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.errors import Asking, Paused
+from nightdesk.research import discovering
 from nightdesk.research.desk import Job
+from nightdesk.research.recalling import in_words, remember
 
 # Task failures in a row.
 SLOW_DOWN_AFTER, PAUSE_AFTER = 3, 6
+_TO_PUBLISH = 120  # seconds before a deadline
 
 
 def plan(job: Job) -> None:
     def work() -> tuple[Nothing, list[Plan]]:
+        if job.brief.survey:
+            return Nothing(), [discovering.planned(job)]
         notes = [state.task.feedback for state in job.record.tasks() if state.task.feedback]
         feedback = Feedback(job.record.all(Plan)[-1], notes) if notes else None
         # A model has nothing to plan where the recipe fixes the questions, or there are only private services.
         brief = job.brief
-        analyst = job.analyst if (brief.connectors or brief.documents) and not brief.asks else Extractive(brief)
+        is_open = (brief.connectors or brief.documents) and any(step.is_planned for step in brief.recipe.steps)
+        analyst = job.analyst if is_open else Extractive(brief)
         made = analyst.plan(job.at.key("plan"), feedback)
-        assignments = without_repeats([*made.assignments, *in_services(brief)])
-        return Nothing(), [made.model_copy(update={"id": job.task.id, "assignments": tuple(assignments)})]
+        assignments = without_repeats([*made.assignments, *beside_the_planner(brief)])
+        said = (*made.assumptions, *in_words(job.record.recalled()))
+        return Nothing(), [
+            made.model_copy(update={"id": job.task.id, "assignments": tuple(assignments), "assumptions": said})
+        ]
 
     job.record.once(job.at.key("plan"), Nothing, work)
+
+
+def _lateness(job: Job) -> tuple[str, float | None]:
+    """Why a survey must publish now, or else in how many seconds it must. A retry has no deadline."""
+    run, deadline = job.record.run(), job.brief.deadline
+    if spent := job.brief.survey and job.record.out_of_time("", 1.0):
+        return spent, None
+    if not deadline or run.retries:
+        return "", None
+    to_publish = min(_TO_PUBLISH, (deadline - run.created_at).total_seconds() / 4)
+    left = deadline.timestamp() - to_publish - time.time()
+    return ("", left) if left > 0 else ("the deadline came", None)
 
 
 def advance(job: Job, finished: Sequence[Finished]) -> Move:
@@ -42,12 +67,14 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
         record.finish_task(entry.task, entry.error)
     if (status := record.run().status) not in UNFINISHED:
         return Move(status=status)
-    while isinstance(move := next_move(record.facts()), Add):
-        record.add(move.tasks)
+    late, due = _lateness(job)
+    while isinstance(move := next_move(replace(record.facts(), late=late)), Add | Drop):
+        record.add(move.tasks) if isinstance(move, Add) else record.drop(move.tasks, late)
     if isinstance(move, Ask):
         record.approvals.ask(move.subject, move.item)
         raise Asking(f"The {move.subject} awaits approval.")
     if isinstance(move, Stop):
+        remember(job, move.status, next(iter(record.all(Report, [move.report])), None))
         record.end(move.status, move.reason, move.report)
         return Move(status=record.run().status)
     tasks = record.tasks()
@@ -56,10 +83,16 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
         reason = f"{failures} tasks failed in a row, the last with {last}. To go on: nightdesk resume {record.id}"
         record.pause(reason)
         raise Paused(reason)
+    most = job.brief.recipe.parallel
+    # Hundreds may be ready, and all that is given here stays in the history.
     ready = [
-        Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents)) for t in move.tasks
+        Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents))
+        for t in move.tasks[: 2 * most]
     ]
-    return Move(status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else job.brief.recipe.parallel)
+    abandoned = [state.task.id for state in tasks if late and state.status == "dropped"]
+    return Move(
+        status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else most, due=due, abandoned=abandoned
+    )
 
 
 def attend(job: Job) -> Attention:
@@ -68,5 +101,6 @@ def attend(job: Job) -> Attention:
 
 def decide(job: Job, decision: Decision) -> str:
     """Gives the reason for refusing it, if there is one."""
-    fault = "" if decision.assignments is None else plan_fault(job.brief, decision.assignments)
-    return job.record.approvals.decide(decision, fault and f"The edited plan cannot run: {fault}.")
+    fault = plan_fault(job.brief, decision)
+    fault = fault and f"The edited plan cannot run: {fault}."
+    return job.record.approvals.decide(decision, fault or unrevisable(job.brief, decision.action))

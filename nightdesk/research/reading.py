@@ -17,6 +17,7 @@ from nightdesk.domain.source import Passage
 from nightdesk.research.desk import Job
 from nightdesk.research.querying import query_row
 from nightdesk.research.ranking import Ranker, passage_key, relevant, spread
+from nightdesk.research.recalling import objections_carried
 from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds
 from nightdesk.store.index import Index
 from nightdesk.store.record import Row
@@ -68,7 +69,7 @@ def rank(job: Job) -> None:
             partial(job.desk.models.entailment, job.brief.checker),
             questions,
             seen,
-            strict=not job.brief.is_written,
+            strict=not job.has_model,
         )
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
@@ -169,7 +170,8 @@ def ground(job: Job) -> bool:
             stalled=not is_new,
             over_budget=_over_budget(job),
         )
-        return Nothing(), [entry, *(row for pair in grounded for row in pair if row)]
+        carried = objections_carried(job, [claim for claim, _ in grounded])
+        return Nothing(), [entry, *(row for pair in grounded for row in pair if row), *carried]
 
     job.record.once(job.at.key("ground"), Nothing, work)
     last = own_rounds(job)[-1]

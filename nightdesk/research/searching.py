@@ -26,10 +26,11 @@ from nightdesk.store.record import Row
 
 _PAIRS_PER_ROUND = 2
 _MOST_LINKS = 4
+_EARLIER = 8  # findings
 _SITES_PER_ROUND = 3
 _FULL_TEXTS = 3  # of a round's papers; of the rest, the abstracts
 _LEAST_PAGES = 3
-_NETWORK_FAULTS = ("offline", "transient", "throttled", "timeout")
+NETWORK_FAULTS = ("offline", "transient", "throttled", "timeout")
 
 
 class Searched(Frozen):
@@ -62,6 +63,14 @@ def _notebook(job: Job) -> Notebook:
     name, progress, rounds = job.task.specialist, job.record.progress(), own_rounds(job)
     own, floor = progress.count([name]), floor_of(job.assignment, job.brief)
     tried = {url for entry in rounds for url in entry.tried}
+    before = job.brief.recipe.before(job.task.step)
+    shown = {
+        state.task.specialist
+        for state in progress.tasks
+        if state.task.step in before
+        and state.task.assignment
+        and state.task.assignment.private <= job.assignment.private
+    }
     return Notebook(
         assignment=job.assignment,
         found=job.record.dossier(findings(claim for claim in progress.claims if claim.specialist == name)),
@@ -70,6 +79,7 @@ def _notebook(job: Job) -> Notebook:
         lacks=lacking(own, floor),
         pairs_wanted=min(_PAIRS_PER_ROUND, max(0, floor.pairs - own.pairs)),
         steering=job.record.steering(),
+        earlier=[claim.text for claim in findings(c for c in progress.claims if c.specialist in shown)[:_EARLIER]],
     )
 
 
@@ -129,6 +139,14 @@ def _left_over(job: Job) -> list[str]:
     return [url for entry in own_rounds(job) if is_retry and entry.fault for url in entry.inaccessible]
 
 
+def _stale(job: Job) -> list[str]:
+    """In a first round: the pages of remembered claims that are too old to use as they are."""
+    stale = (
+        [] if job.assignment.private or job.at.round > 1 else [e.memory for e in job.record.recalled() if e.is_stale]
+    )
+    return list(dict.fromkeys(m.source.url for m in stale if m.source and not m.source.private))[:_MOST_LINKS]
+
+
 def search(job: Job) -> None:
     def work() -> tuple[Searched, list[Query]]:
         leads, name = job.record.result(job.at.key("choose"), Leads), job.task.specialist
@@ -137,7 +155,7 @@ def search(job: Job) -> None:
         tried = {
             url for entry in (job.record.all(Round) if job.assignment.hints else own_rounds(job)) for url in entry.tried
         }
-        found = [*_left_over(job), *(url for url in answers.fused() if url not in tried)]
+        found = [*_left_over(job), *(url for url in (*_stale(job), *answers.fused()) if url not in tried)]
         urls = tuple(dict.fromkeys([*leads.links, *found[: PAGES_PER_ROUND[job.brief.depth]]]))
         searched = Searched(
             urls=urls, listings=answers.shelf.kept(urls), fault=answers.fault, complete=answers.is_complete
@@ -181,7 +199,7 @@ def fetch(job: Job) -> None:
         sources = [page for page in pages.values() if isinstance(page, Source)]
         failures = {url: page for url, page in pages.items() if isinstance(page, Failed)}
         # Some dead pages are ordinary. Getting none at all, for reasons that aren't the pages', is a fault.
-        blocking = [str(f) for f in failures.values() if f.code in (*_NETWORK_FAULTS, "private")]
+        blocking = [str(f) for f in failures.values() if f.code in (*NETWORK_FAULTS, "private")]
         nothing_yet = not sources and not any(entry.fetched for entry in own_rounds(job))
         fetched = Fetched(
             sources=tuple(dict.fromkeys(source.id for source in sources)),

@@ -28,10 +28,11 @@ from nightdesk.store.ledger import Selection, new_id
 from nightdesk.store.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
 
 _MOST_NAMED = 8  # bad rows
 _POLL, _RECONCILE_EVERY = 0.5, 10.0
+_NOT_ASKED = "max_cost max_tokens max_time task_time approve approve_timeout on_timeout notify sequential".split()
 
 
 class Question(NamedTuple):
@@ -42,9 +43,10 @@ class Question(NamedTuple):
 
 def key_of(request: "Request", earlier: Counter[str]) -> str:
     """What is asked, and of what. Not its budget or approvals: a row that is finished stays finished."""
-    limits = dict.fromkeys(("max_cost", "max_tokens", "max_time", "task_time", "approve_timeout"))
     paths = {name: list(map(real_path, getattr(request, name))) for name in ("docs", "context")}
-    same = replace(request, approve=[], on_timeout="", notify="", depth=request.depth.lower(), **limits, **paths)  # type: ignore[arg-type]
+    asked = vars(request) | paths | {"depth": request.depth.lower().replace("standard", "")}
+    usual = vars(type(request)(""))  # left out, so that a new option changes no key
+    same = [(name, value) for name, value in sorted(asked.items()) if name not in _NOT_ASKED and value != usual[name]]
     earlier[key := digest(same)] += 1
     return f"{key}.{earlier[key]}"
 

@@ -11,7 +11,7 @@ from nightdesk.domain.approval import Action, decision_of, refusal
 from nightdesk.domain.batch import ALLOTTER, Batch
 from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
-from nightdesk.domain.plan_rules import plan_fault
+from nightdesk.domain.plan_rules import plan_fault, unrevisable
 from nightdesk.domain.run import UNFINISHED, Run, Stage
 from nightdesk.errors import InputError, SetupError
 from nightdesk.reports import approvals
@@ -179,8 +179,10 @@ class Control:
             decision = decision_of(action, [{"version": seen, "by": by or user(), "text": text} | edited])
         except ValueError as error:
             raise InputError(str(error)) from None
-        if decision.assignments is not None and (fault := plan_fault(record.brief, decision.assignments)):
+        if fault := plan_fault(record.brief, decision):
             raise InputError(f"{edits}: {fault}.")
+        if fault := unrevisable(record.brief, action):
+            raise InputError(fault)
         if reason := refusal(decision, record.approvals.all()):
             unseen = f" Read it with `nightdesk status {run_id}`." if record.approvals.waiting() else ""
             raise InputError(f"Cannot {action} run {run_id}. {reason}{unseen * (record.run().status in UNFINISHED)}")

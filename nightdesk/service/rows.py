@@ -10,17 +10,21 @@ from typing import Any
 
 from dateutil.parser import parse
 
-from nightdesk.briefing import Request
+from nightdesk.domain.inputs import TRUTHS
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.files import real_path, tidy
+from nightdesk.request import Request
 from nightdesk.tables import Row
 
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1", "x", "on"), True) | dict.fromkeys(
-    ("false", "no", "n", "0", "off"), False
-)
 _SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
-_NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate", "no_compute": "compute"}
+_NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate", "no_compute": "compute", "no_memory": "memory"}
+
+
+class BadCell(InputError):
+    def __init__(self, column: str, cause: str) -> None:
+        super().__init__(f"{column} is {cause}.")
+        self.column, self.cause = column, cause
 
 
 def _text(value: object) -> str:
@@ -38,7 +42,7 @@ def _parts(value: object, between: str = r"[,;\n]") -> list[str]:
 
 
 def _truth(value: object) -> bool:
-    if (found := _TRUTHS.get(_text(value).lower())) is None:
+    if (found := TRUTHS.get(_text(value).lower())) is None:
         raise ValueError("give yes or no")
     return found
 
@@ -82,12 +86,15 @@ def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
         return next((real_path(found) for found in spellings if found.exists()), Path(given))
 
     return {
-        **dict.fromkeys(("question", "depth", "length", "max_time", "task_time"), _text),
-        **dict.fromkeys(("focus", "include_domains", "exclude_domains", "approve"), _parts),
-        **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate", "compute"), _truth),
+        **dict.fromkeys(("question", "depth", "length", "max_time", "task_time", "scope", "decision"), _text),
+        **dict.fromkeys(("citation_style", "source_list", "approve_timeout", "on_timeout"), _text),
+        **dict.fromkeys(("focus", "include_domains", "exclude_domains", "approve", "phases"), _parts),
+        **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate", "compute", "memory", "sequential"), _truth),
         **dict.fromkeys(("docs", "context"), lambda value: [path(part) for part in _parts(value, r"[;\n]")]),
         **({} if folder else {"docs": lambda value: list(map(Path, _parts(value)))}),
-        "recipe": lambda value: str(path(value)) if "." in _text(value) else _text(value),
+        **dict.fromkeys(
+            ("recipe", "template"), lambda value: str(path(value)) if "." in _text(value) else _text(value)
+        ),
         "register": path,
         "codebase": path,
         "since": _day,
@@ -96,9 +103,13 @@ def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
     }
 
 
+def option_names() -> list[str]:
+    return [*_readers(Path()), *_SPELLINGS, *_NEGATIONS]
+
+
 def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
     """People keep notes beside their questions. But a column that looks like an option is a mistake."""
-    known = [*_readers(path.parent), *_SPELLINGS, *_NEGATIONS]
+    known = option_names()
     unused = [name for name in dict.fromkeys(name for row in rows for name in row.cells) if name not in known]
     for name in unused:
         if near := difflib.get_close_matches(name, known, 1, 0.8):
@@ -115,7 +126,7 @@ def request_of(row: Row, base: Request, folder: Path | None) -> Request:
             if name in readers:
                 values[name] = not _truth(cell) if column in _NEGATIONS else readers[name](cell)
         except ValueError as error:
-            raise InputError(f"{column} is {clean(str(cell))[:60]!r}: {error}.") from None
+            raise BadCell(column, f"{clean(str(cell))[:60]!r}: {error}") from None
     if "question" not in values:
         raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
     if re.fullmatch(r"(grand |sub)?totals?:?|sum", values["question"].lower()):

@@ -10,7 +10,6 @@ from zoneinfo import available_timezones
 
 from tzlocal import get_localzone_name
 
-from nightdesk.briefing import Request
 from nightdesk.budgeting import seconds
 from nightdesk.documents.intake import find_files
 from nightdesk.domain.base import Frozen
@@ -20,6 +19,7 @@ from nightdesk.errors import InputError, SetupError
 from nightdesk.files import real_path
 from nightdesk.reports import digest
 from nightdesk.reports.digest import BatchStatus
+from nightdesk.request import Request
 from nightdesk.service.batches import Batches, Question, check_terms, key_of
 from nightdesk.service.firing import report_missed
 from nightdesk.service.site import Site

@@ -19,7 +19,7 @@ from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.store.record import Record
 
 if TYPE_CHECKING:
-    from nightdesk.briefing import Request
+    from nightdesk.request import Request
     from nightdesk.stack.executions import Executions
 
 _STACK_PATIENCE = 60.0
@@ -119,6 +119,7 @@ class Site:
         """Snapshot the request's documents, so that workers need none of the user's paths."""
         if not (request.docs or request.context or request.codebase):
             return brief, []
+        from nightdesk.checks.applications import misfit
         from nightdesk.documents.codebase import take_in_codebase
         from nightdesk.documents.intake import documents_for
 
@@ -128,6 +129,9 @@ class Site:
             code = take_in_codebase(request.codebase, store, self._reading)
             brief = brief.model_copy(update={"unreadable": (*brief.unreadable, *code.unreadable)})
             documents += code.sources
+            if warning := misfit(brief.question, (f"{s.title} {store.load(s.snapshot).text}" for s in code.sources)):
+                brief = brief.model_copy(update={"warnings": (warning,)})
+                self.say(f"Warning: {warning}")
         for file in brief.unreadable:
             self.say(f"Skipped {file}.")
         return brief, documents
@@ -139,7 +143,7 @@ class Site:
 
     def get_ready(self, *briefs: Brief) -> None:
         """For work on these."""
-        if self.settings.embedded and briefs[0].recipe.view in ("general", "annotated"):
+        if self.settings.embedded and briefs[0].recipe.view in ("general", "annotated", "table"):
             self.download(briefs[0])
         self.refresh_keys(*briefs)
         self.up()

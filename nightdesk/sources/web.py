@@ -15,6 +15,7 @@ from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.errors import Failed, Unreadable
 from nightdesk.gateway import FREE, Call, Gateway
+from nightdesk.sources import sitemaps
 from nightdesk.sources.connector import Service
 from nightdesk.sources.families import connector_of
 from nightdesk.sources.pacing import Pacing
@@ -25,6 +26,7 @@ from nightdesk.store.record import Record
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 8
+_MOST_SITEMAPS = 5  # files of one site
 _API_IS_DOWN = ("throttled", "refused", "offline", "transient")
 _LONGEST_CRAWL_DELAY = 10.0
 
@@ -163,6 +165,33 @@ class Web:
             return reply.body[:512_000].decode("utf-8-sig", "ignore"), FREE
 
         return Protego.parse(self._gateway.call(self._call(f"robots/{site}", site, robots=True), perform))
+
+    def site_map(self, url: str) -> list[str]:
+        """The pages that the site of `url` lists. Only sitemaps of that same publisher are opened."""
+        site, pages = _site(url), []
+        robots = self._robots(site)
+        waiting = [urljoin(site, named) for named in robots.sitemaps] or [f"{site}/sitemap.xml"]
+        for _ in range(_MOST_SITEMAPS):
+            address = self.wanted(waiting.pop(0)) if waiting else None
+            if (
+                address
+                and publisher_of(_site(address)) == publisher_of(site)
+                and robots.can_fetch(address, "nightdesk")
+            ):
+                with suppress(Failed):
+                    found = self._sitemap(address)
+                    pages += found.get("pages", [])
+                    waiting += found.get("sitemaps", [])
+        return list(dict.fromkeys(filter(None, map(self.wanted, pages))))
+
+    def _sitemap(self, url: str) -> dict[str, list[str]]:
+        def perform() -> tuple[object, Spend]:
+            with self._pacing.turn(_site(url), 0 if _is_local(url) else self._brief.limits.host_interval):
+                reply = self._pages.get(url, follow=True)
+            reply.check()
+            return sitemaps.parse(reply.body), FREE
+
+        return dict(self._gateway.call(self._call(f"sitemap/{digest(url)}", url, robots=True), perform))
 
     def _hop(self, url: str, crawl_delay: float) -> Source | str:
         """The page at `url`, or the address that it redirects to."""

@@ -17,6 +17,7 @@ from nightdesk.store import schema
 from nightdesk.store.batches import Batches, Schedules
 from nightdesk.store.database import Database
 from nightdesk.store.lifecycle import log, run_of
+from nightdesk.store.memories import Memories
 from nightdesk.store.notices import Notices
 from nightdesk.store.providers import Providers
 from nightdesk.store.record import Record, Row
@@ -47,6 +48,7 @@ class Ledger:
         self.snapshots = Snapshots(self.database)
         self.batches = Batches(self.database)
         self.schedules = Schedules(self.database)
+        self.memories = Memories(self.database)
         self.notices = Notices(self.database)
         self.providers = Providers(self.database)
 

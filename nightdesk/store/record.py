@@ -21,6 +21,7 @@ from nightdesk.domain.editions import Edition
 from nightdesk.domain.facts import Facts
 from nightdesk.domain.floors import Progress
 from nightdesk.domain.manuscript import Manuscript
+from nightdesk.domain.memory import Recalled
 from nightdesk.domain.messages import Position
 from nightdesk.domain.origins import rate
 from nightdesk.domain.plan import Plan, Query, Round, Task, TaskState
@@ -162,17 +163,21 @@ class Record:
             for kind, name in done.items()
         }
 
-    def appraised(self, report: Report | None = None) -> Dossier:
+    def recalled(self) -> tuple[Recalled, ...]:
+        return gathered(self.annexes().values()).recalled if self.brief.recipe.has("recall") else ()
+
+    def appraised(self, report: Report | None = None, also: Iterable[str] = ()) -> Dossier:
         """The findings, or a manuscript's claims, with all the evidence for and against them and where they stand.
 
         They stand as `report` fixed them; by default, as the one that is under review or that ended the run did.
+        `also` are further sources to have.
         """
         claims, checks = self.all(Claim), self.all(Check)
         run = self.run()
         reports = [report] if report else self.all(Report, [REVIEWED_ID, run.report if run.ended_at else ""])
         annex = reports[-1].annex if reports else gathered(self.annexes().values())
         quoted = [entry.source_id for rows in (claims, checks) for row in rows for entry in row.evidence]
-        sources = self.sources([*quoted, *annex.source_ids])
+        sources = self.sources([*quoted, *annex.source_ids, *also])
         if fixed := [report for report in reports if report.ratings]:
             appraisals, ratings = fixed[-1].appraisals, fixed[-1].ratings
         else:
@@ -223,6 +228,19 @@ class Record:
                 self._pending(task_id).values(**ending, doing="", waiting="", retry_at=None)
             ).rowcount:
                 log(connection, self.id, "task_failed" if error else "task_done", task_id, error)
+
+    def drop(self, tasks: Iterable[Task], reason: str) -> None:
+        ending = {
+            "status": "dropped",
+            "error": reason,
+            "ended_at": time.time(),
+            "doing": "",
+            "waiting": "",
+            "retry_at": None,
+        }
+        with self._database.write(self.id) as connection:
+            for task in tasks:
+                connection.execute(self._pending(task.id).values(ending))
 
     def progress(self) -> Progress:
         return Progress(self.brief, self.tasks(), self.all(Round), self.all(Claim))

@@ -44,6 +44,7 @@ def _orphans(ledger: Ledger, gone: set[str]) -> dict[str, int]:
     searched = sa.select(calls.run_id, calls.result["listings"]).where(calls.kind == "search", calls.state == "done")
     used |= {entry.get("copy_id") for run, listings in read(searched) if run not in gone for entry in listings or ()}
     used |= {s.snapshot for schedule in ledger.schedules.all() for q in schedule.questions for s in q.context}
+    used |= {row.snapshot for row in read(sa.select(schema.memories.c.snapshot).distinct())}
     idle = sa.select(_S.id, sa.func.length(_S.content)).where(_S.used_at < time.time() - SNAPSHOT_GRACE)
     return {row[0]: row[1] for row in read(idle) if row[0] not in used}
 

@@ -181,3 +181,30 @@ files = Table(
     Column("fingerprint", Text, primary_key=True),
     Column("snapshot_id", Text, ForeignKey("snapshots.id"), nullable=False),
 )
+
+# These outlive their runs. A number is never used twice, so an index can tell what is new and what is gone.
+memories = Table(
+    "memories",
+    metadata,
+    Column("seq", Integer, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("run", Text, nullable=False, index=True),
+    Column("level", Text, nullable=False),
+    Column("snapshot", Text, nullable=False),
+    Column("stored_at", Float, nullable=False, index=True),
+    Column("uses", Integer, nullable=False),
+    Column("rests_on", Text, nullable=False),
+    Column("words", Text, nullable=False),
+    Column("body", JSON, nullable=False),
+    UniqueConstraint("id", name="uq_memories"),
+    sqlite_autoincrement=True,
+)
+
+# The quotes whose claims were refuted. Whatever rests on one is withdrawn, even if it is learned later.
+withdrawals = Table(
+    "withdrawals",
+    metadata,
+    Column("mark", Text, primary_key=True),
+    Column("run", Text, nullable=False),
+    Column("stored_at", Float, nullable=False),
+)

@@ -1,0 +1,35 @@
+"""What a gate can decide."""
+
+from dataclasses import dataclass
+
+from nightdesk.domain.brief import Subject
+from nightdesk.domain.plan import Task
+from nightdesk.domain.run import Status
+
+
+@dataclass(frozen=True)
+class Add:
+    tasks: list[Task]
+
+
+@dataclass(frozen=True)
+class Launch:
+    tasks: list[Task]
+
+
+@dataclass(frozen=True)
+class Stop:
+    status: Status
+    reason: str
+    report: str = ""
+
+
+@dataclass(frozen=True)
+class Ask:
+    subject: Subject
+    item: str
+
+
+@dataclass(frozen=True)
+class Drop:
+    tasks: list[Task]

@@ -1,0 +1,1 @@
+description: The answer, and then findings by theme.

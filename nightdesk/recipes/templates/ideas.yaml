@@ -1,0 +1,3 @@
+description: For `nightdesk brainstorm`.
+opening: The best idea
+weakest_points: false

@@ -1,0 +1,143 @@
+"""A spec: one question in a YAML file, with its options and, for a survey, its entities and fields."""
+
+import difflib
+from contextlib import suppress
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from nightdesk.domain.registration import Registration
+from nightdesk.domain.survey import Entity, Survey
+from nightdesk.errors import InputError, Misplaced
+from nightdesk.files import describe, located, read_strictly, real_path
+from nightdesk.request import Request
+from nightdesk.service.rows import BadCell, option_names, request_of
+from nightdesk.tables import Row, column_name, read_rows
+from nightdesk.tables.grids import SHEET_SUFFIXES, text_of
+
+_OF_A_SURVEY = ("entities", "discover", "fields", "weights", "shortlist")
+_OWN = (*_OF_A_SURVEY, "deadline", "inputs", "dimensions", "dead_ends")
+_FILES = (*SHEET_SUFFIXES, ".csv", ".tsv", ".txt", ".json", ".jsonl", ".yaml", ".yml")
+_NAME_COLUMNS = ("name", "entity", "entities", "vendor", "company", "product", "company_name", "vendor_name", "title")
+_OTHER_COLUMNS = {"domain": ("domain", "website", "url", "site", "homepage"), "aliases": ("aliases", "alias")}
+
+
+def _from_file(path: Path) -> list[Entity]:
+    """The column of names is the one whose heading brings out most of the table. Unknown columns are left alone."""
+    readings, faults = [], []
+    for key in _NAME_COLUMNS:
+        try:
+            readings.append((key, read_rows(path, key)))
+        except InputError as error:
+            faults.append(error)
+    if not readings:
+        raise next((fault for fault in faults if "no column" not in str(fault)), faults[0])
+    key, rows = max(
+        readings,
+        key=lambda r: (any(r[0] in row.cells for row in r[1]), max(len(row.cells) for row in r[1]), -len(r[1])),
+    )
+    entities = []
+    for row in rows:
+        parts = {
+            part: row.cells[name] for part, names in _OTHER_COLUMNS.items() for name in names[::-1] if name in row.cells
+        }
+        if (name := text_of(row.cells.get(key, ""))).lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
+            raise InputError(f"{path}, {row.place}: it is a row of totals, not an entity. Take it out.")
+        try:
+            entities.append(Entity.model_validate({"name": name} | parts))
+        except ValidationError as error:
+            raise InputError(f"{path}, {row.place}: {': '.join(describe(error))}.") from None
+    return entities
+
+
+def _entities(given: object, folder: Path) -> dict[str, object]:
+    if isinstance(given, list) and len(given) == 1 and isinstance(given[0], dict) and given[0].keys() == {"discover"}:
+        given = given[0]
+    if isinstance(given, dict) and given.keys() <= {"discover", "file"}:
+        return {key: given[key] for key in given.keys() - {"file"}} | _entities(given.get("file", []), folder)
+    if isinstance(given, dict):
+        return {
+            "entities": [
+                {"name": name} | (rest if isinstance(rest, dict) else {"domain": rest}) for name, rest in given.items()
+            ]
+        }
+    if isinstance(given, str) and given.lower().endswith(_FILES):
+        places = [
+            real_path(base / name)
+            for name in (Path(given).expanduser(), given.replace("\\", "/"))
+            for base in (folder, Path())
+        ]
+        return {"entities": _from_file(next((path for path in places if path.exists()), places[0]))}
+    return {
+        "entities": given.split(",")
+        if isinstance(given, str)
+        else [one for one in given if one]
+        if isinstance(given, list)
+        else given
+    }
+
+
+def _fields(given: object, weights: object) -> object:
+    if not isinstance(weights, dict):
+        raise Misplaced("give `field: number` pairs", "weights")
+    if isinstance(given, str | list):
+        items = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+        named = ({one: ""} if isinstance(one, str) else {one["name"]: one} if "name" in one else one for one in items)
+        with suppress(AttributeError, TypeError):
+            given = {name: rest for one in named for name, rest in one.items()}
+    if not isinstance(given, dict):
+        return given
+    if unknown := [name for name in weights if name not in given]:
+        raise Misplaced(f"there is no such field; choose from {', '.join(given)}", "weights", unknown[0])
+    described = {name: rest if isinstance(rest, dict) else {"description": rest} for name, rest in given.items()}
+    found = {name: {column_name(k): v for k, v in rest.items() if v != ""} for name, rest in described.items()}
+    return {
+        name: rest | {"name": name} | ({"weight": weights[name]} if name in weights else {})
+        for name, rest in found.items()
+    }
+
+
+def _survey(content: dict[str, Any], folder: Path) -> Survey | None:
+    if not content.keys() & _OF_A_SURVEY:
+        return None
+    given: dict[str, object] = {key: content[key] for key in ("discover", "shortlist") if key in content}
+    given |= _entities(content.get("entities", []), folder)
+    return Survey.model_validate(given | {"fields": _fields(content.get("fields", {}), content.get("weights", {}))})
+
+
+def _registration(content: dict[str, Any]) -> Registration | None:
+    for key in ("dimensions", "dead_ends"):
+        try:
+            Registration(dimensions=content.get(key))
+        except ValidationError as error:
+            raise Misplaced(describe(error)[1], key) from None
+    registration = Registration(dimensions=content.get("dimensions"), exclusions=content.get("dead_ends"))
+    return None if registration == Registration() else registration
+
+
+def read_spec(path: Path, given: Request) -> Request:
+    """An option that was given on the command line stands over the spec's."""
+    content = {column_name(key): value for key, value in read_strictly(path, as_text=True).items()}
+    known, plain = [*option_names(), *_OWN], Request("")
+    with located(path):
+        for key in (key for key in content if key not in known):
+            near = difflib.get_close_matches(key, known, 1)
+            raise Misplaced("; perhaps ".join(["unknown key", *near]), key)
+        if "question" not in content:
+            raise Misplaced("it needs a `question`")
+        for key, kind in (("inputs", dict), ("deadline", str)):
+            if not isinstance(content.get(key, kind()), kind):
+                raise Misplaced("give `key: value` pairs" if kind is dict else "give one value", key)
+        try:
+            request = request_of(Row("", {k: v for k, v in content.items() if k not in _OWN}), plain, path.parent)
+        except BadCell as error:
+            raise Misplaced(error.cause, error.column) from None
+        request = replace(request, survey=_survey(content, path.parent), deadline=content.get("deadline"))
+        request = replace(request, register=request.register or _registration(content))
+    typed: dict[str, Any] = {
+        f.name: value for f in fields(given) if (value := getattr(given, f.name)) not in (getattr(plain, f.name), [""])
+    }
+    typed["inputs"] = {**content.get("inputs", {}), **given.inputs}
+    return replace(request, **typed)
