@@ -4,6 +4,7 @@ The claims are real sentences, from a folder of documents. No run made them, so 
 """
 
 import argparse
+import gc
 import json
 import random
 import statistics
@@ -79,6 +80,7 @@ def main() -> None:
         with Client(settings.load(environment, Path(name))) as client:
             stored = list(islice(memories(client, options.folder), options.claims))
             client.ledger.memories.add("", stored)
+            gc.freeze()  # or a collection of the benchmark's own objects lands in some query's time
             measure(client, stored)
         for command in (["recall", "python type hints"], ["list"]):
             began = time.perf_counter()

@@ -1,7 +1,7 @@
 """Memory: what earlier runs established, and the rules for weighing it and for letting a run have it."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -16,10 +16,10 @@ from nightdesk.domain.words import keywords, plain, stems
 Level = Literal["run", "summary", "claim", "technique", "insight"]
 Volatility = Literal["high", "medium", "low", "stable"]
 MEMORY = "memory"  # the specialist of a remembered claim
-THRESHOLD = 0.45
+_THRESHOLD = 0.45
 _HALF_LIFE_DAYS: dict[Volatility, float] = {"high": 90, "medium": 365, "low": 1825, "stable": 3650}
 _STANDS_ALONE = 5  # words
-_ENOUGH_WORDS = 6  # a long query is answered by what has this many of its words
+_ENOUGH_WORDS = 6  # a longer query is held to the threshold as if it had this many
 _ASKING = stems("tell explain describe know find show learn give say said work mean happen research report")
 
 
@@ -89,10 +89,15 @@ def sought(query: str) -> frozenset[str]:
 
 
 def weights(wanted: Collection[str], rarity: Callable[[str], float]) -> dict[str, float]:
-    """Each word's share of a whole answer. A common word counts half: in a small memory all its words are common."""
-    found = {word: (1 + rarity(word)) / 2 for word in wanted}
-    whole = sum(sorted(found.values())[-_ENOUGH_WORDS:])
-    return {word: weight / whole for word, weight in found.items()}
+    """A common word still counts half: in a small memory, all its words are common."""
+    return {word: (1 + rarity(word)) / 2 for word in wanted}
+
+
+def relevance(weighed: Mapping[str, float], words: Collection[str]) -> float:
+    """The share of a query that these words have. Nothing, below the threshold."""
+    shared = [weighed[word] for word in weighed.keys() & words]
+    enough = sum(shared) >= _THRESHOLD * sum(sorted(weighed.values())[-_ENOUGH_WORDS:])
+    return sum(shared) / sum(weighed.values()) if enough and len(shared) >= min(2, len(weighed)) else 0.0
 
 
 def freshness(memory: Memory, now: datetime) -> float:

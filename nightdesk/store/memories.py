@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from nightdesk.domain.memory import THRESHOLD, Memory, Recalled, freshness, sought, weights
+from nightdesk.domain.memory import Memory, Recalled, freshness, relevance, sought, weights
 from nightdesk.store import schema
 from nightdesk.store.database import Database
 
@@ -66,12 +66,10 @@ class Memories:
         these = sa.select(_M.words, _M.uses, _M.body).where(_M.seq.in_(numbers), _M.stored_at >= since)
         found, now = [], datetime.now(UTC)
         for row in self._database.read(these):
-            shared = shares.keys() & row.words.split()
-            relevance = min(1.0, sum(map(shares.__getitem__, shared)))
-            if relevance >= THRESHOLD and len(shared) >= min(2, len(shares)):
+            if share := relevance(shares, row.words.split()):
                 memory = Memory.model_validate(row.body)
                 fresh = round(freshness(memory, now), 3)
-                found.append(Recalled(memory=memory, relevance=round(relevance, 3), freshness=fresh, uses=row.uses))
+                found.append(Recalled(memory=memory, relevance=round(share, 3), freshness=fresh, uses=row.uses))
         gone = self.withdrawn({mark for entry in found for mark in entry.memory.rests_on})
         found = [entry for entry in found if not gone.keys() & entry.memory.rests_on and keep(entry.memory)]
         summed = {entry.memory.run for entry in found if entry.memory.level == "summary"}
