@@ -9,7 +9,7 @@ from nightdesk.domain.appraisal import Appraiser
 from nightdesk.domain.claim import Check, Claim, Evidence, repeats
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import gaps
-from nightdesk.domain.origins import publisher_of, rate
+from nightdesk.domain.origins import copies, publisher_of, rate
 from nightdesk.domain.recipe import Rules
 from nightdesk.domain.source import Source
 from nightdesk.domain.trust import trust
@@ -190,3 +190,9 @@ def test_gaps_are_counted_where_they_matter(brief_with):
     home.claims.extend(home.claims * 2)
     assert kinds(home, "How big is the global queue market?") == ["region"]
     assert kinds(home, "How big is the queue market in Germany?") == []
+
+
+def test_copies_are_found_among_as_many_sources_as_a_survey_reads():
+    texts = {str(n): " ".join(f"w{n}x{m}" for m in range(700)) for n in range(300)}
+    texts |= {"long": f"Reprinted. {texts['7']}", "short": " ".join(texts["9"].split()[50:80])}
+    assert {frozenset(pair) for pair in copies(texts)} == {frozenset(("7", "long")), frozenset(("9", "short"))}

@@ -96,6 +96,15 @@ def test_a_remembered_claim_keeps_its_source_and_date_and_the_planner_sees_it(fr
     assert fresh.run(env=world.web | ON)["status"] == "no_evidence"
 
 
+def test_a_claim_that_says_how_is_a_technique_and_an_unreviewed_one_is_not_kept(fresh, tmp_path):
+    (tmp_path / "a.md").write_text("# Tips\n\nThe cost of encryption in Heron can be reduced by using larger messages.")
+    for adversary, levels in ((False, {"run", "summary"}), (True, {"run", "summary", "technique"})):
+        fresh.run(
+            "How can the cost of encryption in Heron be reduced?", ON, docs=[tmp_path / "a.md"], adversary=adversary
+        )
+        assert fresh.client.memory.show(None, 1)["counts"].keys() == levels
+
+
 def test_memory_never_adds_an_origin(fresh, world, sites):
     (other,) = sites(1)
     world.results = [other.publish("Elsewhere", f"We had a look at one queue. {corpus.MEASURED} That is all we did.")]

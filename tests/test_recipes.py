@@ -78,6 +78,10 @@ def test_a_recipe_that_cannot_run_is_refused_with_file_line_and_cause(fault, tex
     assert re.search(rf"r\.yaml, line {line}: .*{cause}", fault(text))
 
 
+def test_a_date_that_yaml_cannot_read_is_refused(fault):
+    assert "month must be" in fault("name: 2025-13-45")
+
+
 def test_roles_and_templates_are_checked_too(fault):
     assert "line 2: connectors: there is no 'gopher'" in fault("instructions: Dig.\nconnectors: gopher", "roles/x.yaml")
     assert "line 2: tone: unknown key" in fault("instructions: Dig.\ntone: dry", "roles/x.yaml")

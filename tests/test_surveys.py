@@ -88,6 +88,14 @@ def test_a_conflict_needs_no_adversary_and_plain_prose_counts(desk, files):
     assert (cells["Heron", "price"]["state"], cells["Heron", "founded"]["state"]) == ("CONFLICTING", "CORROBORATED")
 
 
+def test_a_word_in_passing_fills_no_cell(desk, files):
+    docs = files(
+        {"heron.md": "# Heron\n\nIn Heron the color of a queue is set with a flag, at the price of a restart.\n"}
+    )
+    spec = "question: Q\nentities: [Heron]\nfields: {color: Favourite colour of its founder, price: {type: money}}"
+    assert [cell["state"] for cell in desk.survey(spec, docs=docs)["cells"]] == ["NOT_FOUND"] * 2
+
+
 def test_a_survey_of_nothing_that_the_documents_know_is_no_evidence(desk, files):
     export = desk.survey("question: Q\nentities: [Dodo]\nfields: [price]", docs=files())
     assert (export["status"], export["report"], export["cells"][0]["state"]) == ("no_evidence", None, "NOT_FOUND")

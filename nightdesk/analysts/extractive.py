@@ -162,11 +162,11 @@ class Extractive:
         leads = [section.claims[0] for section in own or outline.sections[:1]]
         rest = [dossier.by_id[name] for section in outline.sections for name in section.claims if name not in leads]
         part_of = {c.id: parts.part_for(template, c.text, c.question, question) for c in dossier.claims}
+        fitting = [claim for claim in dossier.claims if parts.belongs(part_of[claim.id], claim.text)]
+        rest = [claim for claim in rest if claim in fitting]
         for part in (part for part in template.sections if part not in [part_of[claim.id] for claim in rest]):
             said = [*rest, *map(dossier.by_id.__getitem__, leads)]
-            spare = (
-                c for c in dossier.claims if part_of[c.id] == part and not any(_echoes(c, other) for other in said)
-            )
+            spare = (c for c in fitting if part_of[c.id] == part and not any(_echoes(c, other) for other in said))
             rest += [claim for claim in spare if claim.relevance >= 0][:1]
         found = [(part_of[claim.id], claim.id) for claim in rest]
         placed = [(part, OutlineSection(heading="", claims=(name,))) for part, name in found if part]

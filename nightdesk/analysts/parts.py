@@ -24,6 +24,10 @@ def part_for(template: Template, text: str, asked: str, question: str) -> Part |
     return best if cued(best) else next((part for part in template.sections if not part.cues), None)
 
 
+def belongs(part: Part | None, text: str) -> bool:
+    return not (part and part.needs_cue) or bool(stems(" ".join(part.cues if part else ())) & stems(text))
+
+
 def by_parts(template: Template, placed: Sequence[tuple[Part | None, OutlineSection]]) -> list[OutlineSection]:
     """One section for each part that has claims, in the template's order. Those of no part come last."""
     sections = []

@@ -11,7 +11,7 @@ from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.claim import Check, Claim, Evidence, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.entities import Names
-from nightdesk.domain.fields import share_of
+from nightdesk.domain.fields import is_described, share_of
 from nightdesk.domain.plan import Task
 from nightdesk.domain.quotes import locate
 from nightdesk.domain.source import Passage
@@ -158,7 +158,7 @@ class Filling:
             end = max([end for end in ends if end <= _LONGEST_PASSAGE], default=ends[0])
             found = [self._evidence(passage, (passage.start, passage.start + end))]
         else:
-            found = list(self._sentences(column, passage))
+            found = [e for e in self._sentences(column, passage) if is_described(column, e.quote, self.task.specialist)]
         for evidence in found:
             if column.type not in ("number", "money", "date") or values_in(column, evidence.quote):
                 value = Value(type="passage", text=" ".join(evidence.quote.split()))

@@ -62,6 +62,13 @@ def label_fit(column: Column, label: str, subject: str = "") -> int:
     return int(any(words <= said and said - words <= spare for words in known))
 
 
+def is_described(column: Column, text: str, subject: str) -> bool:
+    """A passage with a field's bare name, such as "color", need not be on its "favourite colour"."""
+    wanted = wordings(column)[-1] if column.description and wordings(column) else frozenset()
+    labels = (_core(label) for label in column.labels)
+    return any(words - words_of(subject) <= words_of(text) for words in (wanted, *labels))
+
+
 def share_of(column: Column, text: str, subject: str = "") -> float:
     """How much of the field's best wording `text` has."""
     said, own = words_of(text), words_of(subject)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import combinations
@@ -21,6 +22,7 @@ _AGENCY = re.compile(r"\((Reuters|AP|AFP|Bloomberg|dpa)\) ?[-–—]")
 _AGENCIES = {"Reuters": "reuters.com", "AP": "apnews.com", "AFP": "afp.com", "Bloomberg": "bloomberg.com"}
 _SHINGLE, _READ = 5, 20_000  # words in a shingle; characters of a source that are compared
 _COPIED, _LEAST_COPIED = 0.6, 20  # of the shorter text's shingles, and how many
+_FEW, _LONG, _SAMPLED = 200, 500, 16  # texts; shingles; one in so many
 
 
 class Rating(Frozen):
@@ -61,10 +63,23 @@ def shingles(text: str) -> frozenset[int]:
     return frozenset(map(hash, zip(*(said[n:] for n in range(_SHINGLE)), strict=False)))
 
 
+def _worth_comparing(sets: Mapping[str, frozenset[int]]) -> Iterable[tuple[str, str]]:
+    """Every pair, unless there are as many as a survey reads. Long copies share some of any sample of shingles."""
+    if len(sets) <= _FEW:
+        return combinations(sets, 2)
+    short = {shingle for found in sets.values() if len(found) < _LONG for shingle in found}
+    holders = defaultdict(list)
+    for name, found in sets.items():
+        for shingle in found:
+            if shingle % _SAMPLED == 0 or shingle in short:
+                holders[shingle].append(name)
+    return sorted({pair for names in set(map(tuple, holders.values())) for pair in combinations(names, 2)})
+
+
 def copies(texts: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """The pairs of which one text is mostly in the other."""
     sets = {name: shingles(text[:_READ]) for name, text in texts.items()}
-    for a, b in combinations([name for name in sets if len(sets[name]) >= _LEAST_COPIED], 2):
+    for a, b in _worth_comparing({name: found for name, found in sets.items() if len(found) >= _LEAST_COPIED}):
         if len(sets[a] & sets[b]) >= _COPIED * min(len(sets[a]), len(sets[b])):
             yield a, b
 

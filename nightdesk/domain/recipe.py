@@ -88,7 +88,7 @@ class Rules(Frozen):
 
 class Input(Frozen):
     description: Words = ""
-    type: Literal["text", "boolean", "list"] = "text"
+    type: Annotated[Literal["text", "boolean", "list"], BeforeValidator(lambda value: str(value).lower())] = "text"
     default: bool | Words | Several[Words] | None = None
     choices: Several[Words] = ()
     required: bool = False

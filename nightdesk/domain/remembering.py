@@ -13,7 +13,7 @@ from nightdesk.domain.report import Report
 from nightdesk.domain.run import Run
 from nightdesk.domain.words import keywords, plain, stems
 
-_TOPICS, _INSIGHTS = 8, 12
+_TOPICS, _INSIGHTS, _ENTITIES = 8, 12, 60
 _HOW_TO = re.compile(
     r"\b(?:by (?:using|setting|adding|caching|running|calling|passing)|can be (?:used|avoided|done|reduced|fixed)"
     r"|the (?:recommended|usual|best) way|workaround|technique|recommends? (?:\w+ing|that)|in order to)\b",
@@ -92,7 +92,11 @@ def left_by(run: Run, status: str, report: Report | None, dossier: Dossier) -> I
         if all(dossier.appraisals[name].verdict != "refuted" for name in placed.sentence.claims)
     ]
     answer = [placed.sentence for placed in said if placed.place.startswith("answer")]
-    yield ours("summary", " ".join(s.text for s in answer) or brief.question, [n for s in answer for n in s.claims])
+    entities = ", ".join(line.entity for line in report.annex.lines[:_ENTITIES])
+    table = f"A survey of {entities}, on {', '.join(brief.survey.fields)}." if brief.survey else ""
+    yield ours(
+        "summary", " ".join(s.text for s in answer) or table or brief.question, [n for s in answer for n in s.claims]
+    )
     for sentence in [placed.sentence for placed in said if placed.sentence.kind == "analysis"][:_INSIGHTS]:
         if all(dossier.appraisals[name].verdict == "confirmed" for name in sentence.claims):
             yield ours("insight", sentence.text, list(sentence.claims))

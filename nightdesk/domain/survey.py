@@ -18,7 +18,7 @@ _TYPES = {"string": "text", "str": "text", "bool": "boolean", "int": "number", "
 
 def _named(text: str) -> str:
     if not 0 < len(text) <= 200 or not any(map(str.isalnum, text)):
-        raise ValueError("give a name of at most 200 characters")
+        raise ValueError("give a name, with a letter or a digit and at most 200 characters")
     return text
 
 

@@ -14,6 +14,7 @@ class Part(Frozen):
     heading: Words = Field(min_length=1, max_length=80)
     purpose: Words = ""
     cues: Several[Words] = Field((), description="With no model, a quote goes under the part whose cues it has.")
+    needs_cue: bool = Field(False, description="Whether the quote itself must have one, and not just its question.")
     table: bool = False
     code: bool = Field(False, description="Whether it shows example code.")
 

@@ -75,9 +75,12 @@ def in_words(recalled: Sequence[Recalled]) -> Iterator[str]:
 def _remembered(job: Job, questions: Sequence[str]) -> Iterator[Row]:
     """One that this run has found for itself adds nothing, so memory never raises a count of origins."""
     sources, claims = job.record.all(Source), [c for c in job.record.all(Claim) if c.support == "supported"]
+    memories = job.desk.ledger.memories
     for entry in job.record.recalled():
         memory = entry.memory
         if entry.is_stale or not (memory.claim and memory.source):
+            continue
+        if memories.withdrawn(memory.rests_on) or not memories.listed(memory.id, 1):  # since the run began
             continue
         old = memory.source
         same = (s for s in sources if s.snapshot == old.snapshot and (s.private or s.url == old.url))

@@ -62,6 +62,7 @@ def leads_for(job: Job) -> Leads:
         texts = [f"{entity.name} {' '.join(keywords(column.meaning)[:8]) or column.words}" for column in columns]
         texts = texts if len(texts) <= _MOST_SEARCHES else [f"{entity.name} {words} details" for words in groups]
         leads = [Lead(text=text) for text in (*texts, *(f"{alias} {groups[0]}" for alias in entity.aliases[:2]))]
+    leads += [Lead(text=f"{entity.name} {note}") for note in job.record.steering() if job.task.kind == "fill"]
     return Leads(searches=tuple(dict.fromkeys(leads)))
 
 

@@ -14,6 +14,8 @@ def for_review(record: Record) -> list[Row]:
     status, report = record.run().status, record.published()
     if record.brief.recipe.view == "critique":
         raise InputError(f"Run {record.id} is a critique itself. Name the run or the file that it reviewed.")
+    if record.brief.survey:
+        raise InputError(f"Run {record.id} is a survey. `nightdesk review {record.id}` lists its weak spots.")
     if status not in PUBLISHED or not report:
         raise InputError(f"Run {record.id} is {status}, and has no report to critique.")
     sources = [source for source, _ in record.appraised().sources.values()]

@@ -13,14 +13,17 @@ sections:
     cues: [work, mechanics, mechanism]
   - heading: Maths
     purpose: The formulas, bounds and costs, exactly as the sources give them.
-    cues: [formula, complexity, maths, equation]
+    cues: [formula, maths, equation, probability, logarithmic, quadratic, exponential, theorem]
+    needs_cue: true
   - heading: Code
     purpose: What using it looks like.
     cues: [example]
+    needs_cue: true
     code: true
   - heading: Comparisons
     purpose: The alternatives, and when to choose each.
-    cues: [compare, comparison, alternatives]
+    cues: [comparison, alternatives, versus, unlike, similar, contrast]
+    needs_cue: true
   - heading: Pitfalls
     purpose: The common mistakes, and where it fails.
     cues: [drawbacks, pitfalls, mistakes]
