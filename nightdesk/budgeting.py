@@ -54,6 +54,8 @@ def moment(text: str, now: datetime) -> datetime:
         raise InputError(f"--deadline {text}: give a time such as 07:00, 2027-03-31T07:00 or 8h.") from None
     if found <= now:
         raise InputError(f"--deadline {text} has passed.")
+    if found > now + timedelta(365):
+        raise InputError(f"--deadline {text} is over a year away.")
     return found
 
 

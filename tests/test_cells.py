@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from nightdesk.analysts.labelled import labelled
+from nightdesk.analysts.listing import listed_names
 from nightdesk.checks.values import read_value, values_in
 from nightdesk.documents.formats import extract
 from nightdesk.domain.entities import Names
@@ -36,6 +37,18 @@ def column(kind):
         ("money", "$1.2 million", "$1,230,000", True),
         ("money", "$5M (2023)", "$8M (2025)", None),
         ("money", "Free", "$5", False),
+        ("money", "$10 per 1M tokens", "$0.01 per 1K tokens", None),
+        ("money", "$10/user/month", "$500/month", None),
+        ("money", "Rs 500 per month", "$6/month", None),
+        ("money", "€1.200 per year", "€100 a month", True),
+        ("money", "$10/month or $100/year", "$10 monthly", True),
+        ("money", "$5-10 million", "$7M", True),
+        ("number", "<50", "30", None),
+        ("number", "fewer than 50", "80", False),
+        ("number", "5 kg", "5000 g", None),
+        ("number", "1200 employees", "900 staff", False),
+        ("text", "San Francisco, CA", "San Francisco, California", None),
+        ("text", "Apache 2.0", "Apache-2.0 License", None),
         ("number", "1,200", "1200 employees", True),
         ("number", "51-200", "120", True),
         ("number", "about 500", "520", True),
@@ -70,6 +83,13 @@ def test_values_keep_their_unit_currency_period_and_date(kind, first, second, ex
     [
         ("money", "Contact sales"),
         ("money", "14 days"),
+        ("money", "Contact sales (asked in 2024)"),
+        ("money", "was $30, now $20/month"),
+        ("money", "2.9% + $0.30 per transaction"),
+        ("number", "not disclosed (as of 2023)"),
+        ("number", "unknown, see ticket 4512"),
+        ("date", "unknown, asked 2024-05-01"),
+        ("text", "not available"),
         ("number", "many"),
         ("number", "120 here and 340 there"),
         ("date", "soon"),
@@ -133,6 +153,8 @@ def said_of(entity, text, kind="markdown", name="notes.md"):
         "# Acme\n\n## Price\n\n$10\n",
         "# Notes\n\nName: Acme\nPrice: $10\n\nName: Zeta\nPrice: $99\n",
         "# Notes\n\nAcme Price: $10\n",
+        "# Acme Pricing\n\n## Key facts\n\nPrice: $10\n\n## Parent company\n\nPrice: $99\n\n## Stark\n\nPrice: $98\n",
+        "# Vendors\n\n## Acme\n\nPrice: $10\n\n## Acme Robotics\n\nPrice: $99\n",
         "# Acme\n\nFounded: 2010. Price: $10. Staff: 12.\n",
     ],
 )
@@ -145,6 +167,26 @@ def test_a_value_is_taken_only_for_the_entity_that_it_is_of(text):
 )
 def test_a_document_on_something_else_lends_no_value(title):
     assert said_of("PEP 8", f"# {title}\n\nPrice: $10\n") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Vendor,Size,Price\nZeta,1,$99\nAcme,,$10\n",
+        ",Zeta,Acme\nPrice,$99,$10\nSize,1,2\n",
+        "Price,Company\n$10,Acme\n$9,Zeta\n",
+    ],
+)
+def test_a_spreadsheet_is_a_table_too(text):
+    assert said_of("Acme, Inc.", text, "csv", "vendors.csv") == ["$10"]
+    assert said_of("Acme, Inc.", "Price: $99\nSize: 3\n", "text", "acme-robotics.txt") == []
+
+
+def test_names_are_found_in_a_listicle_and_in_a_spreadsheet():
+    page = "# Best queues\n\n## 1. Acme\n\n## 2. Globex\n\n## 3. Initech\n\n## How we chose\n\n## Conclusion"
+    sheet = "Vendor,Price\nAcme,1\nGlobex,2\nInitech,3\n"
+    for text, kind in ((page, "markdown"), (sheet, "csv")):
+        assert listed_names([extract(text.encode(), kind)]) == ["Acme", "Globex", "Initech"]
 
 
 def test_a_file_name_and_a_definition_list_count_too():

@@ -108,7 +108,7 @@ def test_a_configured_temporal_address_is_used_instead(shell, stack, docs, ledge
 
 BAD = [
     (["run", " "], {}, "question is empty"),
-    (["run"], {}, "Missing argument"),
+    (["run"], {}, "The question is missing"),
     (["run", "q", "--bogus"], {}, "--bogus"),
     (["run", "q", "--depth", "thorough"], {}, "quick, standard or deep"),
     (["run", "q", "--docs", "nowhere"], {}, "nowhere"),
@@ -136,7 +136,7 @@ BAD = [
     (["run", "q"], {"NIGHTDESK_DATABASE_URL": "mysql://db"}, "postgresql://"),
     (["run", "q"], {"NIGHTDESK_HOME": "scan.pdf"}, "NIGHTDESK_HOME"),
     (["status", "nope"], {}, "no run 'nope'"),
-    (["export", "nope", "--format", "tiff"], {}, "markdown, json, bibtex or bundle"),
+    (["export", "nope", "--format", "tiff"], {}, "markdown, json, csv, xlsx, bibtex or bundle"),
 ]
 
 

@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from nightdesk import profiles
 from nightdesk.domain.memory import Memory
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.store import retention, schema
 from tests import corpus
 from tests.scripted import Honest, analysis, claims, finding, prose
@@ -165,13 +167,20 @@ def test_private_claims_are_recalled_only_into_a_run_that_was_given_them(fresh, 
     export = fresh.run(env=world.web | world.llm | ON, docs=[secret], web=True)
     assert any("31%" in entry["text"] for entry in export["recalled"])
     assert not any("zanzibar" in asked.text.lower() for asked in world.of("plan", "search"))
+    assert "12%" not in str(fresh.run(env=ON, docs=[secret])["recalled"])
 
 
 def test_our_own_reports_are_never_evidence(fresh, world, docs, tmp_path):
     report = fresh.run(env=world.llm | ON, docs=docs)["report"]
     (tmp_path / "copy.md").write_text(report)
-    with pytest.raises(InputError, match="own reports"):
-        fresh.start(docs=[tmp_path / "copy.md"])
+    survey = fresh.survey("question: Q\nentities: [Heron]\nfields: [price]", docs=docs)["id"]
+    (tmp_path / "table.xlsx").write_bytes(fresh.client.workbook(survey))
+    (tmp_path / "check.md").write_text(fresh.finish(fresh.client.check(docs[0] / "bread.md", Request("")))["report"])
+    files = [*Path(fresh.client.status(survey).folder).glob("[!.]*"), *tmp_path.glob("c*.md"), tmp_path / "table.xlsx"]
+    assert len(files) == 7
+    for file in files:
+        with pytest.raises(InputError, match="own work"):
+            fresh.start(docs=[file])
     export = fresh.run(env=ON, docs=docs)
     assert any("worth paying" in entry["text"] for entry in export["recalled"] if entry["level"] == "insight")
     assert "worth paying" not in export["report"] + str(export["claims"])

@@ -273,6 +273,23 @@ def test_a_deadline_publishes_what_there_is_though_a_call_hangs_and_a_retry_fini
     assert (again["status"], cells_of(again)["Plover", "price"]["state"]) == ("done", "NOT_FOUND")
 
 
+@pytest.mark.parametrize("entities", ["discover: 2", "entities: [Heron]"])
+def test_a_search_that_hangs_holds_up_no_deadline_and_one_retry_is_enough(desk, world, entities):
+    release, lines = (
+        threading.Event(),
+        "".join(f"<h2>{name}</h2><p>{FILLER} {name}</p>" for name in ("Heron", "Dodo", "Auk")),
+    )
+    world.pages = {"/": Reply(f"<html><title>Queues</title><article><h1>Queues</h1>{lines}</article>")}
+    world.intercept = lambda asked: None if release.is_set() else release.wait(60) and Reply(status=400)
+    export = desk.survey(f"question: Queues\n{entities}\nfields: [price]", world.web, deadline="8s")
+    release.set()
+    assert "the deadline came" in export["reason"]
+    assert [cell["state"] for cell in export["cells"]] == ["NOT_RESEARCHED"] * ("Heron" in entities)
+    assert export["status"] == ("partial" if export["cells"] else "failed")
+    desk.client.control.retry(export["id"])
+    assert desk.finish(export["id"])["status"] == "done"
+
+
 def test_a_deadline_is_the_next_time_that_the_clock_shows_it():
     now = datetime(2027, 3, 1, 22, 0).astimezone()
     assert [(moment(text, now) - now).total_seconds() / 3600 for text in ("07:00", "7am", "23:30", "8h")] == [
@@ -281,7 +298,7 @@ def test_a_deadline_is_the_next_time_that_the_clock_shows_it():
         1.5,
         8,
     ]
-    for text in ("25:00", "tomorrow", "2020-01-01"):
+    for text in ("25:00", "tomorrow", "2020-01-01", "9999-12-30"):
         with pytest.raises(InputError, match="--deadline"):
             moment(text, datetime.now(UTC))
 
@@ -332,6 +349,7 @@ def spec(tmp_path):
         ("entities: [a]\nfields:\n  tier: {type: choice}", "line 4: fields.tier.choices"),
         ("entities: [a]\nfields: [tier]\nweights: {tier: 2}", "say which values you `prefer`"),
         ("entities: [a]\nfields: [tier]\nweights: {size: 2}", "line 4: weights.size: there is no such field"),
+        ("entities: ~nobody-here/a.csv\nfields: [tier]", "Cannot read .*a.csv"),
         ("entities: gone.csv\nfields: [tier]", "Cannot read .*gone.csv"),
         ("web: perhaps", "line 2: web: .*yes or no"),
     ],
@@ -378,7 +396,9 @@ def test_entities_come_from_csv_and_xlsx_alike(spec, tmp_path):
 def test_new_writes_a_spec_that_runs(shell, files):
     docs = files()
     flags = ("--goal", "Queues", "--deliverable", "table", "--entities", "Heron, Plover", "--fields", "price:money")
-    made = shell.json("new", "t.yaml", *flags, "--budget", "2 hours", "--sources", docs[0], "--depth", "quick")
+    made = shell.json(
+        "new", "t.yaml", *flags, "--budget", "1 hour and 60 min", "--sources", docs[0], "--depth", "quick"
+    )
     assert shell("new", "t.yaml", *flags).returncode == 2
     export = shell.json("export", shell.json(*made["command"].split()[1:])["id"])
     assert ([cell["state"] for cell in export["cells"]], export["brief"]["budget"]["seconds"]) == (

@@ -153,13 +153,14 @@ class Extractive:
         return Report(id="", answer=tuple(answer), sections=tuple(sections), open_questions=unanswered)
 
     def _in_parts(self, dossier: Dossier, outline: Outline) -> Report:
-        """The answer has the best quote for each of the user's own questions, or else the first.
+        """The answer has the best quote for each of the user's own questions, or else for the first that was asked.
 
         A part that the outline leaves empty gets the best quote that belongs there.
         """
         template, question = self._brief.template, self._brief.question
         own = [section for section in outline.sections if section.heading in (question, *split(question, 9))]
-        leads = [section.claims[0] for section in own or outline.sections[:1]]
+        first = max(outline.sections[0].claims, key=lambda name: coverage(question, dossier.by_id[name].text))
+        leads = [section.claims[0] for section in own] or [first]
         rest = [dossier.by_id[name] for section in outline.sections for name in section.claims if name not in leads]
         part_of = {c.id: parts.part_for(template, c.text, c.question, question) for c in dossier.claims}
         fitting = [claim for claim in dossier.claims if parts.belongs(part_of[claim.id], claim.text)]

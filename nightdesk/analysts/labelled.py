@@ -35,6 +35,16 @@ def _lines(text: str, block: Block) -> Iterator[Labelled]:
             yield Labelled(line[1], value, block.start + start, block.start + end, 1 + (block.kind == "field"))
 
 
+def cells_of(text: str, block: Block) -> tuple[list[str], list[str]]:
+    """The header and the cells of a row. In a spreadsheet's row, each cell that is not empty has its column's name."""
+    header, cells = [name.removesuffix(":") for name in _BAR.split(block.header)], _BAR.split(text)
+    named = {name: cell[len(name) + 2 :] for cell in cells for name in header if cell.startswith(f"{name}: ")}
+    if not named or len(named) < len(cells) - 1:
+        return header, cells
+    corner = [] if any(cells[0].startswith(f"{name}: ") for name in named) else cells[:1]
+    return [""] * len(corner) + header, [*corner, *(named.get(name, "") for name in header)]
+
+
 def _is_the_row_of(names: Names, entity: str, header: Sequence[str], cells: Sequence[str]) -> bool:
     """A later column, such as "Parent", may name it too."""
     named = [n for n, name in enumerate(header) if is_naming(name)]
@@ -45,7 +55,7 @@ def _is_the_row_of(names: Names, entity: str, header: Sequence[str], cells: Sequ
 def _row(
     names: Names, entity: str, text: str, block: Block, *, in_scope: bool, alone: bool
 ) -> Iterator[tuple[str, str]]:
-    cells, header = _BAR.split(text), _BAR.split(block.header)
+    header, cells = cells_of(text, block)
     if len(cells) < 2:
         return
     has_header = len(header) == len(cells)
@@ -63,7 +73,8 @@ def labelled(names: Names, entity: str, snapshot: Snapshot, scopes: Sequence[str
     blocks = snapshot.blocks
     rows = Counter((block.heading, block.header) for block in blocks if block.kind == "row")
     for n, block in enumerate(blocks):
-        text, in_scope = before_orders(snapshot.text[block.start : block.end]).rstrip(), scopes[n] == entity
+        text = before_orders(snapshot.text[block.start : block.end]).rstrip()
+        in_scope = scopes[n] == entity and names.is_plainly_its_own(snapshot, block)
         if block.kind == "row":
             pairs = _row(names, entity, text, block, in_scope=in_scope, alone=rows[block.heading, block.header] == 1)
             yield from (Labelled(label, value, block.start, block.start + len(text), 1) for label, value in pairs)
@@ -79,5 +90,5 @@ def labelled(names: Names, entity: str, snapshot: Snapshot, scopes: Sequence[str
             value = before_orders(snapshot.text[below.start : below.end]).rstrip()
             is_label = block.kind == "heading" or text.endswith(":")
             is_value = below.kind in ("paragraph", "item") and count_words(value) <= _SHORT and not _LINE.match(value)
-            if is_label and is_value and not value.endswith((".", ":")):
+            if is_label and is_value and not value.endswith((".", ":")) and names.is_plainly_its_own(snapshot, below):
                 yield Labelled(text.rstrip(":"), value, block.start, below.start + len(value), 0)

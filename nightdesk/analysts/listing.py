@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from nightdesk.analysts.labelled import cells_of
 from nightdesk.domain.entities import is_naming, tokens
 from nightdesk.domain.source import Block, Snapshot
 from nightdesk.domain.words import STOPWORDS, stems, words
@@ -31,7 +32,7 @@ def _entry(snapshot: Snapshot, block: Block) -> str:
     text = snapshot.text[block.start : block.end]
     if block.kind != "row":
         return text
-    header, cells = block.header.split(" | "), text.split(" | ")
+    header, cells = cells_of(text, block)
     named = [cell for name, cell in zip(header, cells, strict=False) if is_naming(name)]
     return next(iter(named), next((cell for cell in cells if any(map(str.isalpha, cell))), ""))
 
@@ -39,7 +40,7 @@ def _entry(snapshot: Snapshot, block: Block) -> str:
 def _lists(snapshot: Snapshot) -> Iterator[list[str]]:
     """Runs of rows or items, and the headings of one level. In a list of names, most entries are names."""
     levels = defaultdict(list)
-    for block in (block for block in snapshot.blocks if block.kind == "heading"):
+    for block in (block for block in snapshot.blocks[1:] if block.kind == "heading"):
         levels[block.heading].append(block)
     runs = [
         list(run)
@@ -47,8 +48,11 @@ def _lists(snapshot: Snapshot) -> Iterator[list[str]]:
         if kind in ("row", "item")
     ]
     for blocks in (*runs, *levels.values()):
-        names = list(filter(None, (name_in(_entry(snapshot, block)) for block in blocks)))
-        if len(names) >= max(_LEAST_LISTED, 0.7 * len(blocks)):
+        entries = [text for block in blocks if not stems(text := _entry(snapshot, block)) <= _NO_NAMES]
+        numbered = [text for text in entries if re.match(r"#?\d{1,3}[.)] ", text)]
+        entries = numbered if len(numbered) >= _LEAST_LISTED else entries
+        names = list(filter(None, map(name_in, entries)))
+        if len(names) >= max(_LEAST_LISTED, 0.7 * len(entries)):
             yield names
 
 

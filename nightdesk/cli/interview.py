@@ -21,7 +21,7 @@ QUESTIONS = {
     "depth": "How deep: quick, standard or deep?",
     "fields": "Which key fields must it cover? With commas between; in a table, as in `price:money`.",
     "dead_ends": "Which topics or sites are dead ends?",
-    "sources": "Where should it look? Folders, files, domains, or `web`.",
+    "sources": "Where should it look? Folders or files, and either `web` or the only domains to read.",
     "approvals": "What do you want to approve: plan, queries, report, or none?",
 }
 _TABLES = ("table", "survey", "csv", "xlsx", "spreadsheet")
@@ -37,11 +37,11 @@ def _ask(question: str) -> str:
 
 
 def _budget(text: str) -> dict[str, str]:
-    found = {}
-    for part in re.split(r"[;\s]+|,(?!\d)", re.sub(r"(?<=\d) ?(hours?|minutes?|min)\b", lambda unit: unit[1][0], text)):
-        if part.lower() not in ("", "and", "usd", "dollars", "$"):
-            found["max_time" if part[-1] in "smhd" else "max_cost"] = part.strip("$")
-    return found
+    times = re.compile(r"(\d+(?:\.\d+)?) ?([wdhms])(?:eeks?|ays?|ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)?(?![a-z])", re.I)
+    rest = re.sub(r"(?i)[$;]|,(?!\d)|\b(?:and|usd|dollars?)\b", " ", times.sub(" ", text)).strip()
+    if not re.fullmatch(r"(\d[\d.,]*)?", rest):
+        raise InputError(f"--budget {text}: give dollars, a time, or both, as in `$5, 2h`.")
+    return {"max_cost": rest, "max_time": "".join(amount + unit.lower() for amount, unit in times.findall(text))}
 
 
 def _sources(text: str) -> dict[str, Any]:
@@ -52,6 +52,8 @@ def _sources(text: str) -> dict[str, Any]:
     sites = [item for item in given if not real_path(item).exists()]
     if lost := [item for item in sites if not re.fullmatch(r"(https?://)?[\w-]+(\.[\w-]+)+/?", item)]:
         raise InputError(f"--sources {lost[0]}: it is no file, no folder and no domain.")
+    if sites and len(given) < len(_items(text)):
+        raise InputError("--sources: name either `web`, for all sites, or the only domains to read.")
     return {"docs": docs, "include_domains": sites, "web": bool(docs) and len(docs) < len(_items(text))}
 
 
@@ -151,6 +153,8 @@ def _fault(name: str, answers: dict[str, str]) -> str:
     try:
         if name == "sources":
             _sources(answers[name])
+        elif name == "budget":
+            _budget(answers[name])
         elif name == "fields" and (answers["entities"] or answers["deliverable"].lower() in _TABLES):
             _table(answers)
     except InputError as error:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from nightdesk.documents import epub, html, markdown, pdf, plain, rst, sheets, slides, word
 from nightdesk.documents.builder import Builder
-from nightdesk.domain.report import OPENINGS
+from nightdesk.domain.own_work import is_ours
 from nightdesk.domain.source import Snapshot
 from nightdesk.errors import Unreadable
 from nightdesk.files import decode, tidy
@@ -81,6 +81,6 @@ def extract(data: bytes, kind: Format, *, charset: str | None = None, url: str |
     except Exception as error:  # parsers fail in many ways on hostile input, and one file must not end a run
         raise Unreadable(f"the {kind} reader failed on it ({type(error).__name__}: {error})") from error
     snapshot = builder.snapshot("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
-    if any(snapshot.text.startswith(OPENINGS, block.start) for block in snapshot.blocks[:3]):
-        raise Unreadable("it is one of nightdesk's own reports, which are no evidence; `ask` builds on a run")
+    if is_ours(snapshot):
+        raise Unreadable("it is nightdesk's own work, which is no evidence; `ask` builds on a run")
     return snapshot

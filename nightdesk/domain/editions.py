@@ -10,7 +10,7 @@ from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.facts import Facts
 from nightdesk.domain.floors import lacking
 from nightdesk.domain.manuscript import Manuscript
-from nightdesk.domain.plan import Assignment, Task, batches, latest, single_tasks
+from nightdesk.domain.plan import Assignment, Task, batches, current, latest, single_tasks
 from nightdesk.domain.recipe import Kind
 from nightdesk.domain.registration import tested
 from nightdesk.domain.report import Report
@@ -77,6 +77,18 @@ def _unchecked(facts: Facts) -> tuple[list[Task], list[str]]:
     return [_new(facts, done[0].model_copy(update={"id": f"verify.{n}"}), targets=part) for n, part in parts], places
 
 
+def _unsurveyed(facts: Facts) -> list[Task]:
+    """One that was dropped starts afresh: it may have stored the very timeout that made it late."""
+    hampered = {entry.task for entry in facts.progress.rounds if entry.fault or entry.over_budget}
+    return [
+        _new(facts, state.task)
+        for state in current(facts.progress.tasks)
+        if (state.status == "dropped" and state.error)
+        or (state.status == "done" and state.task.id in hampered)
+        or (state.task.kind == "discover" and facts.plans and not facts.plan.entities)
+    ]
+
+
 def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
     """None when more work would not help."""
     brief, states = facts.brief, facts.progress.tasks
@@ -92,11 +104,7 @@ def retried(facts: Facts, *, unweighed: bool) -> Edition | None:
     elif brief.recipe.view == "annotated":
         tasks, void = _unchecked(facts)
     elif brief.survey:
-        again += [state.task.id for state in states if state.status == "dropped" and state.task.entity]
-        hampered = {entry.task for entry in facts.progress.rounds if entry.fault or entry.over_budget}
-        last = {state.task.id.partition("~")[0]: state.task for state in states}
-        tasks = [_new(facts, task) for task in last.values() if task.id in hampered and task.id not in again]
-        tasks += [_first(facts, "discover")] if facts.plans and not facts.plan.entities else []
+        tasks = _unsurveyed(facts)
     short = {name for name, annex in facts.annexes().items() if annex.shortfalls}
     tasks += [_new(facts, state.task) for state in states if state.task.id in short]
     if not (tasks or again or steps or any(state.status == "pending" for state in states)):

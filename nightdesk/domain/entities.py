@@ -6,15 +6,28 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
-from nightdesk.domain.source import Snapshot, Source
+from nightdesk.domain.source import Block, Snapshot, Source
 from nightdesk.domain.survey import Entity
-from nightdesk.domain.words import UNSPACED, any_of
+from nightdesk.domain.words import UNSPACED, any_of, stems
 
 OTHER = "\n"  # something else, or several things. No entity can have this name
 _TOKEN = re.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)*|[^\W\d_{UNSPACED}]+[+#]*")
 _LEGAL = {"inc", "llc", "ltd", "gmbh", "ag", "corp", "corporation", "plc", "co", "sa", "bv", "limited"}
+_SPACED = str.maketrans("_-", "  ")
+# Words that name a kind of page or section, and so make no new subject.
+_ANY_PAGE = stems(
+    "about overview summary profile key facts fact sheet factsheet datasheet details glance quick general basic basics"
+    " information info data company business corporate organisation organization vendor supplier product service"
+    " price pricing plans cost features capabilities specs specification technical security compliance support contact"
+    " history background location office team people funding financials licence license terms review notes report"
+    " analysis evaluation assessment documentation docs guide faq home homepage official website site blog news update"
+    " status metadata figures numbers benchmark roadmap release questionnaire quote proposal call meeting"
+)
 _HEAD = re.compile(r":\s|\s[|–—·-]\s")
-_RIVALS = any_of("vs|versus|alternatives?|competitors?|competition|rivals?|compared|comparison|rejected ideas")
+_RIVALS = any_of(
+    "vs|versus|alternatives?|competitors?|competition|rivals?|compared|comparison"
+    "|rejected ideas|other (?:options|vendors|tools)"
+)
 _NAMING = re.compile(r"(?:(?:company|vendor|product) )?name|(?P<weak>vendor|company|product|entity|tool|project)", re.I)
 
 
@@ -41,7 +54,9 @@ def is_naming(label: str) -> bool:
 
 
 class Names:
-    def __init__(self, entities: Sequence[Entity]) -> None:
+    def __init__(self, entities: Sequence[Entity], fields: str = "") -> None:
+        """`fields` are the words of the survey's fields."""
+        self._plain = _ANY_PAGE | stems(fields)
         self._entities = entities
         spellings = [(text, e.name) for e in entities for text in e.aliases] + [(e.name, e.name) for e in entities]
         self._known = {tokens(text): (name, text) for text, name in spellings}
@@ -65,11 +80,28 @@ class Names:
             if size := next(sizes, 0):
                 name, spelling = self._known[tuple(said[at : at + size])]
                 start, end = found[at].start(), found[at + size - 1].end()
-                if not (in_prose and size == 1 and text[start:end].islower() and not spelling.islower()):
+                if self._runs_on(text, end):
+                    yield OTHER, start, end
+                elif not (in_prose and size == 1 and text[start:end].islower() and not spelling.islower()):
                     yield name, start, end
             elif said[at] in self._series and "".join(said[at + 1 : at + 2])[:1].isdigit():
                 yield OTHER, found[at].start(), found[at + 1].end()
             at += size or 1
+
+    def _runs_on(self, text: str, end: int) -> bool:
+        """ "Acme Robotics" is another name than "Acme". "Acme Pricing" and "Acme Inc" are not."""
+        word = re.match(r" ([^\W\d]{2,})", text[end : end + 40])
+        return bool(word and word[1][0].isupper() and word[1].lower() not in _LEGAL and stems(word[1]) - self._plain)
+
+    def is_plainly_its_own(self, snapshot: Snapshot, block: Block) -> bool:
+        """Under a heading such as "Parent company" or "Pro plan", a label may be of something else."""
+        first = snapshot.text[: snapshot.blocks[0].end] if snapshot.blocks[0].kind == "heading" else ""
+        for heading in reversed(block.heading.split(" › ")):
+            if self.subject(heading) or heading == first:
+                break
+            if {stem for stem in stems(heading) if not stem.isdigit()} - self._plain:
+                return False
+        return True
 
     def _subject(self, text: str) -> str | None:
         """Of a title or a heading. "PEP 749: Implementing PEP 649" is about the first."""
@@ -85,11 +117,11 @@ class Names:
 
     def owner(self, source: Source) -> str | None:
         """By its title; failing that by its file's or its folder's name, or by its site."""
-        if subject := self.subject(source.title):
-            return subject
         path = unquote(urlsplit(source.url).path).split("/")
+        if source.title != path[-1] and (subject := self.subject(source.title)):
+            return subject
         if source.url.startswith("file:"):
-            return self.subject(path[-1].rpartition(".")[0].replace("_", " ")) or self.exactly(path[-2])
+            return self.subject(path[-1].rpartition(".")[0].translate(_SPACED).title()) or self.exactly(path[-2])
         owners = [entity.name for entity in self._entities if is_on_site(source.url, entity)]
         return owners[0] if len(owners) == 1 else None
 

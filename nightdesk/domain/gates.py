@@ -298,7 +298,7 @@ def next_move(facts: Facts) -> Add | Ask | Drop | Launch | Stop:
         if not passed.issuperset(step.depends_on):
             continue
         if pending := [s.task for s in states if s.task.step == step.id and s.status == "pending"]:
-            if step.kind in PASSES and facts.late:
+            if step.kind in (*PASSES, "discover") and facts.late:
                 return Drop(pending)
             if (needed := _BEFORE.get((facts.brief.recipe.view, step.kind))) and (stop := needed(facts, step)):
                 return stop

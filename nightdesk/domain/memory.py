@@ -38,6 +38,7 @@ class Memory(Frozen):
     source: Source | None = None
     rests_on: tuple[str, ...] = ()  # the marks of quotes. It is withdrawn with any of them
     needs: tuple[str, ...] = ()  # private snapshots, which a run must have been given
+    read_on: tuple[str, ...] = ()  # the addresses of its public sources
     is_sealed: bool = False  # by other private material, so that only the user ever sees it
 
     @property
@@ -53,11 +54,10 @@ class Memory(Frozen):
         """A run over documents alone gets nothing from the web, and every run's filters hold."""
         if self.is_sealed or not all(snapshot in given for snapshot in self.needs):
             return False
-        source, filters = self.source, brief.filters
-        is_allowed = not source or source.private or (brief.connectors and filters.allows_url(source.url))
-        return bool(is_allowed and (self.needs or brief.connectors)) and filters.allows_date(
-            source.published_at if source else None
-        )
+        if (self.read_on or not self.needs) and not brief.connectors:
+            return False
+        published = self.source.published_at if self.source else None
+        return all(map(brief.filters.allows_url, self.read_on)) and brief.filters.allows_date(published)
 
 
 class Recalled(Frozen):

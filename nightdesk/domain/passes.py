@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from nightdesk.domain.facts import Facts
 from nightdesk.domain.moves import Add, Stop
+from nightdesk.domain.plan import current
 from nightdesk.domain.recipe import Step
 
 
@@ -46,7 +47,11 @@ def passed_over(facts: Facts, step: Step) -> Add | None:
 
 def nothing_found(facts: Facts) -> Stop:
     """Finding nothing is an answer only when the searching worked."""
-    causes = [*(state.error for state in facts.progress.tasks), *(entry.fault for entry in facts.progress.rounds)]
+    tasks = {state.task.id: state for state in current(facts.progress.tasks)}
+    causes = [
+        *(s.error for s in tasks.values()),
+        *(entry.fault for entry in facts.progress.rounds if entry.task in tasks),
+    ]
     worked = list(dict.fromkeys(query.text for query in facts.queries if not query.error))
     if cause := next(filter(None, causes), "" if worked else next((q.error for q in facts.queries), "no search ran")):
         return Stop("failed", f"No evidence could be gathered: {cause}")
@@ -57,4 +62,6 @@ def nothing_found(facts: Facts) -> Stop:
 
 
 def surveyed(facts: Facts, step: Step) -> Stop | None:
-    return None if any(entry.read for entry in facts.progress.rounds) else nothing_found(facts)
+    """One that was cut short publishes its table, however empty."""
+    is_cut = any(state.status == "dropped" and state.task.entity for state in current(facts.progress.tasks))
+    return None if is_cut or any(entry.read for entry in facts.progress.rounds) else nothing_found(facts)

@@ -141,6 +141,11 @@ def latest(states: Sequence[TaskState], kind: Kind) -> Task:
     return next(state.task for state in reversed(states) if state.task.kind == kind)
 
 
+def current(states: Sequence[TaskState]) -> list[TaskState]:
+    """Without those that a later edition has done again."""
+    return list({state.task.id.partition("~")[0]: state for state in states}.values())
+
+
 def batches(names: Sequence[str]) -> list[tuple[str, ...]]:
     return [tuple(names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
 

@@ -55,6 +55,7 @@ def _claims(run: Run, dossier: Dossier) -> Iterator[Memory]:
                 source=source,
                 rests_on=_marks([evidence], dossier),
                 needs=(source.snapshot,) * source.private,
+                read_on=(source.url,) * (not source.private),
             )
 
 
@@ -80,6 +81,9 @@ def left_by(run: Run, status: str, report: Report | None, dossier: Dossier) -> I
             status=status,
             rests_on=_marks(dossier.evidence(claims), dossier),
             needs=needs,
+            read_on=sorted(
+                {source.url for source in map(dossier.source, dossier.evidence(claims)) if not source.private}
+            ),
             is_sealed=bool(has_more),
         )
 

@@ -88,12 +88,6 @@ Edit = Callable[[Placed], list[Sentence]]
 REVIEWED_ID = "reviewed.report"  # another run's, copied for the critics
 PUBLISHED_ID = "published.report"  # with its edition after the first; drafts have the ids of the tasks that wrote them
 BLANK = Sentence(kind="method", text="")
-# What a report says of itself under its title. Whatever opens with one of these is never taken for evidence.
-EXTRACTED = "An extractive evidence brief: passages quoted word for word, chosen without a language model."
-WRITTEN = "Written by a language model. Each finding was checked against the passage that it cites."
-QUOTED = "Passages quoted word for word."
-SURVEYED = "A survey: each value was located in the passage that it cites. An empty cell is never a guess."
-OPENINGS = (EXTRACTED, WRITTEN, QUOTED, SURVEYED)
 
 
 class Report(Frozen):

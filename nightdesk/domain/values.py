@@ -54,7 +54,7 @@ def _amounts(a: Value, b: Value) -> bool | None:
     if abs(x - y) <= max(x_slack, y_slack) + 1e-9 * abs(x):
         return True
     low, high = (a, b) if x < y else (b, a)
-    is_unsaid = bool(a.period) != bool(b.period) and 12 in (x and y / x, y and x / y)
+    is_unsaid = a.per != b.per or (bool(a.period) != bool(b.period) and 12 in (x and y / x, y and x / y))
     return None if low.bound == "least" or high.bound == "most" or is_unsaid else False
 
 
@@ -63,7 +63,11 @@ def _texts(a: str, b: str) -> bool | None:
     short, long = sorted(([plain(part) for part in re.split(r"[,(;<]", text)] for text in (a, b)), key=len)
     if plain(a) == plain(b) or short == long[: len(short)]:
         return True
-    return None if max(count_words(a), count_words(b)) > _LONGEST_NAME else False
+    # As in "Portland, OR" and "Portland, Oregon", or in "Apache 2.0" and "Apache 2.0 License".
+    is_abridged = short[0] == long[0] and min(len(short[1]), len(long[1])) <= 3
+    brief, full = sorted((plain(a), plain(b)), key=len)
+    is_unsure = is_abridged or full.startswith(f"{brief} ") or max(count_words(a), count_words(b)) > _LONGEST_NAME
+    return None if is_unsure else False
 
 
 def agree(a: Value, b: Value) -> bool | None:

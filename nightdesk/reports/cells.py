@@ -10,6 +10,7 @@ from nightdesk.domain.cells import Completeness, Line, State, completeness, tall
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.entities import tokens
 from nightdesk.domain.floors import Progress
+from nightdesk.domain.plan import current
 from nightdesk.domain.survey import Entity
 from nightdesk.domain.tabling import lines_of
 from nightdesk.store.record import Record
@@ -43,7 +44,7 @@ def table_of(record: Record, dossier: Dossier) -> Sequence[Line]:
 def under_way(progress: Progress) -> SurveyStatus:
     assert progress.brief.survey
     steps = {
-        step.id: [s for s in progress.tasks if s.task.step == step.id]
+        step.id: [s for s in current(progress.tasks) if s.task.step == step.id]
         for step in progress.brief.recipe.steps_of("fill", "challenge")
     }
     filled = {(claim.entity, claim.field) for claim in progress.claims if claim.method != "quote"}

@@ -7,6 +7,7 @@ from nightdesk.domain.changes import Change
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import CRITIC_NAMES
 from nightdesk.domain.floors import UNITS
+from nightdesk.domain.own_work import NOTES
 from nightdesk.domain.plan import Plan, Query, Round
 from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.domain.run import Run
@@ -68,7 +69,7 @@ def _notes(record: Record, run: Run) -> Iterator[str]:
     appraisals = {name: a for a in dossier.appraisals.values() for name in (a.claim, *a.merged)}
     yield f"# Notes: {_text(run.brief.question)}\n"
     yield f"Status: {run.status}. {_text(run.reason)}\n"
-    yield "Working notes. Unlike the report, they include text that failed its checks."
+    yield NOTES
     for standing in standings:
         yield f"\n## {standing.specialist}" + (f"\n\nHeld back by: {_text(standing.cause)}" if standing.cause else "")
         found = []

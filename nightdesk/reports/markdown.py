@@ -8,8 +8,9 @@ from nightdesk.domain.claim import Check
 from nightdesk.domain.critiques import Critiques
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import covering
+from nightdesk.domain.own_work import EXTRACTED, QUOTED, WRITTEN
 from nightdesk.domain.registration import Test, tested
-from nightdesk.domain.report import EXTRACTED, QUOTED, WRITTEN, Report
+from nightdesk.domain.report import Report
 from nightdesk.reports import annexes, changes, numbers, scrutiny
 from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls

@@ -8,7 +8,7 @@ from nightdesk.domain.memory import Memory, Recalled
 
 
 def described(memory: Memory) -> dict[str, Any]:
-    row = memory.model_dump(mode="json", exclude={"claim", "source", "rests_on", "needs", "is_sealed"})
+    row = memory.model_dump(mode="json", exclude={"claim", "source", "rests_on", "needs", "read_on", "is_sealed"})
     source = memory.source and memory.source.model_dump(
         mode="json", include={"url", "title", "published_at", "retrieved_at"}
     )

@@ -8,6 +8,7 @@ from nightdesk.domain.annex import Annex
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.calculations import Calculation
 from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.own_work import FITTED
 from nightdesk.domain.quantities import shown
 from nightdesk.domain.report import Report
 from nightdesk.reports.charts import chart, place_of, sparkline
@@ -94,7 +95,7 @@ def trends(report: Report, brief: Brief, dossier: Dossier) -> str:
     fits: Sequence[Calculation] = report.annex.calculations
     blocks = [
         f"# Trends: {inert(brief.question, keep_addresses=True)}",
-        "*Fitted by code. No language model took part.*",
+        f"*{FITTED}*",
     ]
     blocks += [*shortfalls("report", report.shortfalls), "## Answer"]
     blocks.append(bullets(f"**{inert(fit.series.name)}.** {verified(fit)}" for fit in fits if fit.series))

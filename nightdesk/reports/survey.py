@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.cells import Cell, Line, completeness, tally
 from nightdesk.domain.dossier import Dossier
-from nightdesk.domain.plan import SURVEYOR, Plan, Query, Round
-from nightdesk.domain.report import SURVEYED, Report
+from nightdesk.domain.own_work import SURVEYED
+from nightdesk.domain.plan import SURVEYOR, Plan, Query, Round, current
+from nightdesk.domain.report import Report
 from nightdesk.domain.tabling import ranking
 from nightdesk.domain.trust import trust
 from nightdesk.reports.markup import bullets, counted, grid, inert, shortfalls
@@ -112,8 +113,11 @@ def render(report: Report, brief: Brief, dossier: Dossier) -> str:
 
 def lacks(record: Record) -> Iterator[str]:
     """Each makes the run `partial`."""
-    latest = {state.task.id.partition("~")[0]: state for state in record.tasks() if state.task.entity}
-    rounds = [entry for entry in record.all(Round) if entry.task in {state.task.id for state in latest.values()}]
+    tasks = current(record.tasks())
+    latest = {state.task.id: state for state in tasks if state.task.entity}
+    rounds = [entry for entry in record.all(Round) if entry.task in latest]
+    for state in (state for state in tasks if state.task.kind == "discover" and state.status == "dropped"):
+        yield f"No entity was discovered, because {state.error}."
     for (step, cause), count in Counter(
         (s.task.step, s.error) for s in latest.values() if s.status == "dropped"
     ).items():

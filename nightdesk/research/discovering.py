@@ -10,7 +10,7 @@ from nightdesk.analysts.listing import listed_names, name_in
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.entities import Names, tokens
 from nightdesk.domain.origins import publisher_of
-from nightdesk.domain.plan import DOCUMENTS, Lead, Plan, Round, latest
+from nightdesk.domain.plan import DOCUMENTS, Lead, Plan, Round, current
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.survey import MOST_ENTITIES, Entity
 from nightdesk.domain.words import keywords, stems
@@ -119,8 +119,8 @@ def enlist(job: Job) -> None:
 def planned(job: Job) -> Plan:
     assert job.brief.survey
     found: tuple[Entity, ...] = ()
-    if job.brief.recipe.has("discover"):
-        at = job.at.model_copy(update={"task": latest(job.record.tasks(), "discover").id})
+    for state in (s for s in current(job.record.tasks()) if s.task.kind == "discover" and s.status == "done"):
+        at = job.at.model_copy(update={"task": state.task.id})
         found = job.record.result(at.key("enlist"), Enlisted).entities
     said = [f"{len(found)} of these were discovered, where {job.brief.survey.discover} were asked for."]
     return Plan(

@@ -36,7 +36,9 @@ class Sifted(Frozen):
 
 
 def names_of(job: Job) -> Names:
-    return Names(list(dict.fromkeys(state.task.entity for state in job.record.tasks() if state.task.entity)))
+    assert job.brief.survey
+    words = " ".join(f"{c.words} {c.description} {' '.join(c.labels)}" for c in job.brief.survey.fields.values())
+    return Names(list(dict.fromkeys(state.task.entity for state in job.record.tasks() if state.task.entity)), words)
 
 
 def passage_key(column: Column, passage: Passage) -> str:

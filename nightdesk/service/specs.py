@@ -64,11 +64,7 @@ def _entities(given: object, folder: Path) -> dict[str, object]:
             ]
         }
     if isinstance(given, str) and given.lower().endswith(_FILES):
-        places = [
-            real_path(base / name)
-            for name in (Path(given).expanduser(), given.replace("\\", "/"))
-            for base in (folder, Path())
-        ]
+        places = [*(folder / name for name in (given, given.replace("\\", "/"))), real_path(given)]
         return {"entities": _from_file(next((path for path in places if path.exists()), places[0]))}
     return {
         "entities": given.split(",")

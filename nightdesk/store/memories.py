@@ -39,6 +39,8 @@ class Memories:
             self._database.lock(connection, "memories")
             if used and not connection.execute(sa.select(_M.seq).where(_M.run == run).limit(1)).first():
                 connection.execute(sa.update(schema.memories).where(_M.id.in_(used)).values(uses=_M.uses + 1))
+            for row in (row for row in rows if row["level"] == "summary"):  # a retry's is indexed afresh
+                connection.execute(sa.delete(schema.memories).where(_M.id == row["id"], _M.words != row["words"]))
             for start in range(0, len(rows), _AT_ONCE):
                 part = {row["id"]: row for row in rows[start : start + _AT_ONCE]}
                 for old in connection.execute(sa.select(_M.id, _M.run, _M.uses).where(_M.id.in_(part))).all():
