@@ -72,7 +72,7 @@ def test_a_run_outlives_a_killed_worker_and_its_documents_and_repeats_only_the_c
 @on_postgres
 def test_split_workers_each_take_only_their_own_steps(cluster, docs):
     io = cluster.add_worker("--queues", "io").wait_until_ready()
-    run_id = cluster.desk.start(docs=docs)
+    run_id = cluster.desk.start(docs=docs, memory=False)  # recalling would wait for the inference worker
     eventually(lambda: io.metric("nightdesk_step_seconds_count", step="choose"))
     inference = cluster.add_worker(env={"NIGHTDESK_WORKER__QUEUES": "inference"})
 

@@ -1,5 +1,6 @@
 """Recipes, roles and templates: those that are shipped, and the user's own files."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cache
@@ -84,7 +85,7 @@ class Library:
         return role
 
     def template(self, name: str, flag: str = "--template") -> Template:
-        path = self._find("templates", name, flag)
+        path = self._find("templates", re.sub(r"(?i)^(executive)[ _-]brief$", r"\1", name), flag)
         return load_yaml(path, Template, {"name": path.stem})
 
     def recipe(self, name: str) -> Recipe:

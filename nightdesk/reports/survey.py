@@ -32,7 +32,10 @@ def _value(name: str, dossier: Dossier, page: Page, *, is_passage: bool = False)
     claim, appraisal = dossier.by_id[name], dossier.appraisals[name]
     flaws = [attack.flaw for attack in appraisal.landed if attack.flaw != "disputed"]
     harm = f" **({', '.join([appraisal.verdict, *flaws])})**" * bool(flaws or appraisal.verdict == "refuted")
-    said = f"*Best passage, not a value:* “{_text(claim.text)}”" if is_passage else _text(str(claim.value))
+    said = _text(str(claim.value))
+    if is_passage:  # its heading may show it to be about something else
+        heading = dossier.block(claim.evidence[0]).heading.rpartition(" › ")[2]
+        said = f"*Best passage, not a value:* “{said}”" + f" (under {_text(heading)})" * bool(heading)
     return f"{said}{' ✓' * (len(appraisal.origins) > 1)}{page.notes_with_agreeing(name)}{harm}"
 
 
