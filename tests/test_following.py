@@ -81,8 +81,8 @@ def test_the_five_templates_and_the_citation_styles_differ_and_keep_the_passage(
     assert re.search(r"\(Heron encryption benchmark, n\.d\.\)\[\^\d\]", reports["author-year"])
     assert "[^" not in reports["inline"] + reports["numbered"]
     html = MarkdownIt().render(re.sub("file://", "http://", reports["numbered"]))
-    assert re.search(rf'<a href="\S+benchmark.md" title="{re.escape(corpus.MEASURED)}">\[1\]</a>', html)
-    assert re.search(r"(?m)^1\. \[Heron encryption benchmark\]", reports["numbered"])
+    number = re.search(rf'<a href="\S+benchmark.md" title="{re.escape(corpus.MEASURED)}">\[(\d)\]</a>', html)[1]
+    assert f"\n{number}. [Heron encryption benchmark]" in reports["numbered"]
 
 
 class Inventor(Honest):

@@ -281,8 +281,9 @@ def test_a_quote_with_its_accents_decomposed_is_located():
 
 
 def test_every_label_that_is_translated_is_one_that_a_report_prints():
-    files = [*(ROOT / "nightdesk").glob("reports/*.py"), *(ROOT / "nightdesk").glob("*/extractive.py")]
-    code = "".join(path.read_text() for path in [*files, ROOT / "nightdesk/domain/tiers.py"])
+    files = [*(ROOT / "nightdesk").glob("reports/*.py"), ROOT / "nightdesk/analysts/parts.py"]
+    files += [ROOT / "nightdesk/domain" / name for name in ("tiers.py", "template.py")]
+    code = "".join(path.read_text() for path in files)
     assert [label for label in LABELS if not re.search(f"[\"']{re.escape(label)}[\"']", code)] == []
 
 
