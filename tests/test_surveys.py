@@ -241,8 +241,9 @@ def test_what_a_model_invents_mistypes_or_borrows_never_fills_a_cell(desk, world
         ("sso", "yes", "Heron does support SSO.", "Heron does not support SSO."),
     )
     export = desk.survey(ASKED, world.llm, docs=files(PROSE))
-    assert {cell["state"] for cell in export["cells"]} == {"NOT_FOUND"}
-    assert not any(word in export["report"] for word in ("Paris", "Oslo", "cheap", "$40"))
+    assert [cell["value"] for cell in export["cells"]] == [None, "$400 a month", *[None] * 4]  # which code has read
+    assert len(cells_of(export)["Heron", "price"]["values"]) == 1
+    assert not any(word in export["report"] for word in ("Paris", "Oslo", "cheap", "a year"))
     assert any("Last time, a proposed value was refused" in asked.text for asked in world.of("cells"))
 
 

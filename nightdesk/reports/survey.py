@@ -100,10 +100,14 @@ def render(report: Report, brief: Brief, dossier: Dossier) -> str:
             if cell.state == "CONFLICTING"
         ],
     )
-    ends = Counter((line.entity, cell.note) for line, cell in every if cell.note and cell.state != "NOT_RESEARCHED")
+    ends = Counter(
+        (line.entity, cell.note.partition(":")[0])
+        for line, cell in every
+        if cell.note and cell.state != "NOT_RESEARCHED"
+    )
     blocks += _listed(
         "Dead ends",
-        [f"{_text(name)}, {counted(n, 'field')}: {inert(note.partition(':')[0])}." for (name, note), n in ends.items()],
+        [f"{_text(name)}, {counted(n, 'field')}: {inert(note)}." for (name, note), n in ends.items()],
     )
     held = (
         trust_line(trust(dossier))

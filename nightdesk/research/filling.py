@@ -88,11 +88,13 @@ def settle(job: Job) -> None:
             claim, check = filling.proposed(f"{key}/{n}", columns[entry.field], entry, sifted.passages)
             rows += filter(None, (claim, check))
             refused |= {} if claim else {columns[entry.field].name: f"a proposed value was refused: {check.reason}"}
-        for n, column in enumerate(columns if proposed.entries is None else ()):
-            passages = [passage for passage in sifted.passages if passage.question == n]
-            rows += _by_code(
-                filling, f"{key}/{n}", column, passages, all(claim.field != column.name for claim in known)
-            )
+        filled = {row.field for row in rows if isinstance(row, Claim) and row.method == "paraphrase"}
+        for n, column in enumerate(columns):
+            # A model that finds nothing is believed. One that misreads must not do worse than none.
+            if proposed.entries is None or (column.name in refused and column.name not in filled):
+                passages = [passage for passage in sifted.passages if passage.question == n]
+                is_empty = all(claim.field != column.name for claim in known)
+                rows += _by_code(filling, f"{key}/code.{n}", column, passages, is_empty)
         if job.task.kind == "challenge":
             claims = {claim.id: claim for claim in (*known, *rows) if isinstance(claim, Claim)}
             rows += [] if unread else _attacks(job, list(claims.values()), sought)
