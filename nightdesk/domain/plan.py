@@ -146,6 +146,10 @@ def current(states: Sequence[TaskState]) -> list[TaskState]:
     return list({state.task.id.partition("~")[0]: state for state in states}.values())
 
 
+def entities_of(states: Sequence[TaskState]) -> list[Entity]:
+    return list(dict.fromkeys(state.task.entity for state in states if state.task.entity))
+
+
 def batches(names: Sequence[str]) -> list[tuple[str, ...]]:
     return [tuple(names[start : start + _BATCH]) for start in range(0, len(names), _BATCH)]
 

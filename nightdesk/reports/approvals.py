@@ -10,7 +10,7 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationError
 
 from nightdesk.domain.approval import Approval
-from nightdesk.domain.base import Frozen
+from nightdesk.domain.base import Frozen, Several
 from nightdesk.domain.brief import Brief, Budget, Subject
 from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Plan
 from nightdesk.domain.plan_rules import assumptions
@@ -31,10 +31,6 @@ _HOW = {
 }
 
 
-def _listed(value: object) -> object:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
-
-
 def _said(value: object) -> object:
     """Unquoted, "Heron: costs" is a mapping to YAML, and 2025 is a number."""
     if isinstance(value, dict) and len(value) == 1:
@@ -43,7 +39,7 @@ def _said(value: object) -> object:
 
 
 Line = Annotated[str, BeforeValidator(_said), AfterValidator(clean)]
-Lines = Annotated[tuple[Line, ...], BeforeValidator(_listed)]
+Lines = Several[Line]
 Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 

@@ -10,7 +10,7 @@ from nightdesk.domain.cells import Completeness, Line, State, completeness, tall
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.entities import tokens
 from nightdesk.domain.floors import Progress
-from nightdesk.domain.plan import current
+from nightdesk.domain.plan import current, entities_of
 from nightdesk.domain.survey import Entity
 from nightdesk.domain.tabling import lines_of
 from nightdesk.store.record import Record
@@ -107,7 +107,7 @@ def review(record: Record) -> dict[str, Any]:
     assert record.brief.survey
     dossier = record.appraised()
     lines = table_of(record, dossier)
-    entities = list(dict.fromkeys(state.task.entity for state in record.tasks() if state.task.entity))
+    entities = entities_of(record.tasks())
     cells = [(line.entity, cell) for line in lines for cell in line.cells]
 
     def rates(groups: dict[str, list[State]]) -> dict[str, float]:

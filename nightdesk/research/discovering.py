@@ -105,7 +105,8 @@ def enlist(job: Job) -> None:
         may_ask = texts and job.brief.recipe.step(job.task.step).model
         proposed = job.reviewer.entities(job.at.key("enlist"), texts, survey.discover) if may_ask else None
         candidates = [Entity(name=name) for name in proposed or () if 0 < len(name) < 100 and tokens(name)]
-        written = {name for text in texts for name, *_ in Names(candidates).mentions(text)}
+        mentions = Names(candidates).mentions
+        written = {name for text in texts for name, *_ in mentions(text)}
         names = [entity.name for entity in candidates if entity.name in written] or _by_code(job, sources)
         listed = Names(survey.entities)
         new = [name for name in {tokens(name): name for name in names}.values() if not listed.exactly(name)]

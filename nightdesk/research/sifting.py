@@ -12,7 +12,7 @@ from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.entities import Names
 from nightdesk.domain.fields import label_fit, share_of
-from nightdesk.domain.plan import DOCUMENTS, SURVEYOR, Query
+from nightdesk.domain.plan import DOCUMENTS, SURVEYOR, Query, entities_of
 from nightdesk.domain.source import Passage, Snapshot, Source, context_of
 from nightdesk.domain.survey import Column
 from nightdesk.domain.words import is_english
@@ -38,7 +38,7 @@ class Sifted(Frozen):
 def names_of(job: Job) -> Names:
     assert job.brief.survey
     words = " ".join(f"{c.words} {c.description} {' '.join(c.labels)}" for c in job.brief.survey.fields.values())
-    return Names(list(dict.fromkeys(state.task.entity for state in job.record.tasks() if state.task.entity)), words)
+    return Names(entities_of(job.record.tasks()), words)
 
 
 def passage_key(column: Column, passage: Passage) -> str:
