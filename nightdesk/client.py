@@ -1,6 +1,5 @@
 """The one API under every front end."""
 
-import json
 import re
 import shutil
 import time
@@ -10,24 +9,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nightdesk.domain.base import digest
 from nightdesk.domain.brief import Brief, Inputs
 from nightdesk.domain.changes import Change
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.plan import Plan
 from nightdesk.domain.run import IN_LINE, UNFINISHED
 from nightdesk.domain.words import clean
-from nightdesk.errors import InputError
+from nightdesk.errors import Conflict, InputError
 from nightdesk.files import real_path
-from nightdesk.reports import approvals, cells, export, sheets
+from nightdesk.reports import approvals, cells, formats
 from nightdesk.reports.approvals import Preview
-from nightdesk.reports.bundle import pack
 from nightdesk.reports.folder import REPORT, write_folder
 from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary, with_verdicts
 from nightdesk.service.batches import Batches
 from nightdesk.service.control import Control
 from nightdesk.service.site import Site
 from nightdesk.store import retention
-from nightdesk.store.ledger import Selection
+from nightdesk.store.ledger import Once, Selection
 from nightdesk.store.record import Event, Record, Row
 from nightdesk.store.review import for_review
 
@@ -68,9 +67,20 @@ class Client(Site):
 
         return self._start(request, *derived(self, run_id, way, request, offline=offline))
 
-    def start(self, request: "Request") -> str:
-        """Check the request, snapshot its documents and start a run. Gives the run's id."""
-        return self._start(request, self.brief(request, request.view))
+    def start(self, request: "Request", key: str = "") -> str:
+        """Check the request, snapshot its documents and start a run. Gives the run's id.
+
+        The same request with the same `key` starts no second run, for as long as the first is kept.
+        """
+        once = Once(digest(key), digest(repr(request))) if key else None
+        if once and (made := self.ledger.made_for(once)):
+            return made
+        try:
+            return self._start(request, self.brief(request, request.view), once=once)
+        except Conflict:  # its twin was quicker
+            if once and (made := self.ledger.made_for(once)):
+                return made
+            raise
 
     def preview(self, request: "Request") -> Preview:
         """What a run would do. No model is asked, nothing is searched, and nothing is started."""
@@ -119,11 +129,11 @@ class Client(Site):
         self.download(brief)
         return pairs.verify(found, brief, self.settings)
 
-    def _start(self, request: "Request", brief: Brief, rows: Sequence[Row] = ()) -> str:
+    def _start(self, request: "Request", brief: Brief, rows: Sequence[Row] = (), once: Once | None = None) -> str:
         brief, documents = self.take_in(request, brief)
         self.get_ready(brief)
         self.memory.expire()
-        record = self.ledger.create(brief, [*documents, *rows])
+        record = self.ledger.create(brief, [*documents, *rows], once=once)
         if brief.warnings and brief.is_written and brief.recipe.needs == "codebase":
             record.pause(f"{brief.warnings[0]} Nothing has been spent. To go on: nightdesk resume {record.id}")
         self.launch(record)
@@ -146,12 +156,19 @@ class Client(Site):
             found |= {"waiting": waiting} if waiting else {}
         return with_verdicts(status_of(record, run), record).model_copy(update=found)
 
+    def standing(self, run_id: str) -> RunStatus:
+        """With what awaits approval, for front ends whose decisions name their version: nothing counts as shown."""
+        status, record = self.status(run_id, asking=False), self.ledger.record(run_id)
+        waiting = record.approvals.waiting() if status.status in UNFINISHED else None
+        pending = waiting and approvals.described(record, waiting, self.folder(run_id))
+        return status.model_copy(update={"approval": pending})
+
     def runs(self, which: Selection = EVERY_RUN) -> list[RunSummary]:
         if which.batch:
             self.ledger.batches.find(which.batch)
         if which.schedule and not self.ledger.batches.of(which.schedule, 1):
             self.ledger.schedules.find(which.schedule)
-        self.reconcile(self.ledger.runs(replace(which, statuses=UNFINISHED, limit=None)))
+        self.reconcile(self.ledger.runs(replace(which, statuses=UNFINISHED, limit=None, after="")))
         return [summary(run) for run in self.ledger.runs(which)]
 
     def summaries(self, run_ids: Sequence[str]) -> list[RunSummary]:
@@ -215,9 +232,10 @@ class Client(Site):
             raise InputError("Say what to remove, as in --older-than 90d, or set `retention`.")
         if not dry_run:
             self.memory.expire()
-        pruned = retention.prune(
-            self.ledger, time.time() - seconds(given, "--older-than" if age else "retention"), dry_run=dry_run
-        )
+        before = time.time() - seconds(given, "--older-than" if age else "retention")
+        pruned = retention.prune(self.ledger, before, dry_run=dry_run)
+        if not dry_run:
+            self.uploads.prune(before, [d for s in self.ledger.schedules.all() for q in s.questions for d in q.docs])
         for name in () if dry_run else (*pruned.runs, *pruned.batches):
             shutil.rmtree(self.folder(name), ignore_errors=True)
         if pruned.snapshots and not dry_run:
@@ -231,29 +249,19 @@ class Client(Site):
         self.reconcile([record.run()])
         return record
 
-    def export(self, run_id: str, form: str) -> str | None:
+    def file(self, run_id: str, form: str) -> formats.Export | None:
         """None when asked for the report of a run that has none."""
-        if form.lower() not in ("markdown", "json", "bibtex", "csv"):
-            raise InputError(f"--format {form}: choose markdown, json, csv, xlsx, bibtex or bundle.")
-        record = self._reconciled(run_id)
-        if form.lower() == "csv":
-            return sheets.as_csv(record)
-        if form.lower() != "json":
-            return (export.as_markdown if form.lower() == "markdown" else export.as_bibtex)(record)
-        return json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
+        chosen = formats.format_of(form)
+        return formats.exported(self._reconciled(run_id), chosen, self.settings.cache, self.say)
 
-    def workbook(self, run_id: str) -> bytes:
-        return sheets.as_xlsx(self._reconciled(run_id))
+    def export(self, run_id: str, form: str) -> str | None:
+        """The same, for a format that is text."""
+        return made.content.decode() if (made := self.file(run_id, form)) else None
 
     def review(self, run_id: str) -> dict[str, Any]:
         if not (record := self._reconciled(run_id)).brief.survey:
             raise InputError(f"Run {run_id} is no survey. `nightdesk critique {run_id}` reviews a report.")
         return cells.review(record)
-
-    def bundle(self, run_id: str) -> tuple[bytes, str]:
-        """The zip, and the fingerprint that `audit` will show for it."""
-        record = self._reconciled(run_id)
-        return pack(export.as_json(record), export.artifacts_of(record))
 
 
 def outline(brief: Brief) -> Preview:

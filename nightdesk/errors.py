@@ -9,6 +9,14 @@ class InputError(NightdeskError):
     """Bad arguments, settings or input. Nothing was started."""
 
 
+class NotFound(InputError):
+    """There is no such run, batch, schedule or report."""
+
+
+class Conflict(InputError):
+    """The request is sound, but does not fit where the run now stands."""
+
+
 class Misplaced(NightdeskError, ValueError):
     """Something in a user's file is wrong. `place` is the keys and list positions that lead to it."""
 

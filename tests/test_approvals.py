@@ -246,7 +246,7 @@ def test_a_signal_cannot_open_the_web_to_a_run_over_documents(desk, docs, tempor
 
 def test_an_unquoted_colon_or_number_in_an_edited_question_is_text(tmp_path, brief_with):
     (tmp_path / "p.yaml").write_text("tasks:\n- role: Web_Trends\n  questions:\n  - Heron: costs\n  - 2025\n")
-    (task,) = read_edits(tmp_path / "p.yaml", brief_with(), "a run")["assignments"]
+    (task,) = read_edits(tmp_path / "p.yaml", "a run").as_decided(brief_with())["assignments"]
     assert (task.role, task.questions, task.private) == ("web_trends", ("Heron: costs", "2025"), False)
 
 

@@ -14,8 +14,8 @@ from nightdesk.reports.bundle import audit
 @pytest.fixture
 def files(desk, docs):
     run_id = desk.run(docs=docs)["id"]
-    content, _ = desk.client.bundle(run_id)
-    assert desk.client.bundle(run_id)[0] == content
+    content = desk.client.file(run_id, "bundle").content
+    assert desk.client.file(run_id, "bundle").content == content
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 

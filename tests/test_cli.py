@@ -136,7 +136,7 @@ BAD = [
     (["run", "q"], {"NIGHTDESK_DATABASE_URL": "mysql://db"}, "postgresql://"),
     (["run", "q"], {"NIGHTDESK_HOME": "scan.pdf"}, "NIGHTDESK_HOME"),
     (["status", "nope"], {}, "no run 'nope'"),
-    (["export", "nope", "--format", "tiff"], {}, "markdown, json, csv, xlsx, bibtex or bundle"),
+    (["export", "nope", "--format", "tiff"], {}, "markdown, json, html, pdf, docx, csv, xlsx, bibtex, bundle"),
 ]
 
 

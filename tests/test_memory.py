@@ -174,7 +174,7 @@ def test_our_own_reports_are_never_evidence(fresh, world, docs, tmp_path):
     report = fresh.run(env=world.llm | ON, docs=docs)["report"]
     (tmp_path / "copy.md").write_text(report)
     survey = fresh.survey("question: Q\nentities: [Heron]\nfields: [price]", docs=docs)["id"]
-    (tmp_path / "table.xlsx").write_bytes(fresh.client.workbook(survey))
+    (tmp_path / "table.xlsx").write_bytes(fresh.client.file(survey, "xlsx").content)
     (tmp_path / "check.md").write_text(fresh.finish(fresh.client.check(docs[0] / "bread.md", Request("")))["report"])
     files = [*Path(fresh.client.status(survey).folder).glob("[!.]*"), *tmp_path.glob("c*.md"), tmp_path / "table.xlsx"]
     assert len(files) == 7

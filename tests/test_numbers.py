@@ -276,7 +276,7 @@ def test_a_source_that_says_60_percent_beside_100_and_140_is_flagged_in_the_repo
     assert sandbox.run(f"import math\n{kept['code']}\ngrowth(100, 140)", {}) == pytest.approx(
         kept["result"]["computed"]
     )
-    (tmp_path / "run.zip").write_bytes(desk.client.bundle(export["id"])[0])
+    (tmp_path / "run.zip").write_bytes(desk.client.file(export["id"], "bundle").content)
     assert audit(tmp_path / "run.zip").ok
     skipped = desk.run(question, docs=letter, compute=False, adversary=False)
     assert (skipped["calculations"], "miscalculated" in skipped["report"]) == ([], False)

@@ -107,7 +107,7 @@ def test_spreadsheets_have_a_source_and_a_quote_for_each_cell_and_no_formula(des
     assert len(rows) == 12
     assert all(bool(row["value"]) == bool(row["quote"]) == row["source"].startswith("file:") for row in rows)
     assert (rows[4]["value"], rows[-1]["value"]) == ("$30 a month\n$45 a month", '\'=HYPERLINK("x")')
-    book = openpyxl.load_workbook(io.BytesIO(desk.client.workbook(export["id"])))
+    book = openpyxl.load_workbook(io.BytesIO(desk.client.file(export["id"], "xlsx").content))
     assert (book["Table"]["E4"].value, book["Table"]["E4"].data_type) == ('=HYPERLINK("x")', "s")
     assert [row[7].value for row in book["Cells"].rows][1] == rows[0]["quote"]
     assert [(e["entity"], e["score"], e["unscored"]) for e in export["ranking"]] == [

@@ -123,36 +123,34 @@ def logs(
 def export(
     run_id: RunId,
     form: Annotated[
-        str, typer.Option("--format", help="markdown, json, csv, xlsx, bibtex, or bundle for `audit`.")
+        str, typer.Option("--format", help="markdown, html, pdf, docx, json, csv, xlsx, bibtex, or bundle for `audit`.")
     ] = "markdown",
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> int:
     """Print a run's report, or its whole ledger."""
+    from nightdesk.reports.formats import format_of
+
+    chosen = format_of(form)
+    chosen = "json" if as_json and chosen in ("markdown", "csv", "bibtex") else chosen
     with open_client() as client:
-        if form.lower() == "bundle":
-            content, fingerprint = client.bundle(run_id)
-            output = output or (Path(f"{run_id}.zip") if sys.stdout.isatty() or as_json else None)
-            _write(content, output)
-            print(f"Wrote {output or 'the bundle'}, with the fingerprint {fingerprint}.", file=sys.stderr)
-            if as_json:
-                print_json({"id": run_id, "path": str(output), "fingerprint": fingerprint})
-            return 0
-        if form.lower() == "xlsx":
-            output = output or (Path(f"{run_id}.xlsx") if sys.stdout.isatty() or as_json else None)
-            _write(client.workbook(run_id), output)
-            print_json({"id": run_id, "path": str(output)}) if as_json else client.say(
-                f"Wrote {output or 'the workbook'}."
-            )
-            return 0
-        text = client.export(run_id, "json" if as_json else form)
-        if text is None:
+        if not (made := client.file(run_id, chosen)):
             ending = client.status(run_id, asking=False).status
             print(f"Run {run_id} is {ending}, and has no report. --format json gives its evidence.", file=sys.stderr)
             return EXIT_CODES[ending] or 4
-        if output and "](artifacts/" in text and form.lower() == "markdown" and not as_json:
+        if output and chosen == "markdown" and b"](artifacts/" in made.content:
             print(f"It links to artifacts/, which is in {client.status(run_id, asking=False).folder}.", file=sys.stderr)
-    _write(text.encode(), output)
+    if made.is_text and chosen != "html":
+        _write(made.content, output)
+        return 0
+    output = output or (Path(made.name) if sys.stdout.isatty() or as_json else None)
+    _write(made.content, output)
+    marked = {"fingerprint": made.fingerprint} if made.fingerprint else {}
+    if output or marked:
+        with_mark = f", with the fingerprint {made.fingerprint}" if marked else ""
+        print(f"Wrote {output or 'the bundle'}{with_mark}.", file=sys.stderr)
+    if as_json:
+        print_json({"id": run_id, "path": str(output), **marked})
     return 0
 
 

@@ -48,11 +48,11 @@ def tally(found: Mapping[str, Finding]) -> dict[Finding, int]:
 
 
 class _Annotator:
-    def __init__(self, found: Mapping[str, Finding], checks: Sequence[Check], dossier: Dossier) -> None:
+    def __init__(self, found: Mapping[str, Finding], checks: Sequence[Check], page: Page) -> None:
         self._found = found
         self._checks = {check.subject: check for check in checks if check.kind == "source"}
-        self._dossier = dossier
-        self.page = Page(dossier)
+        self._dossier = page.dossier
+        self.page = page
 
     def _note(self, place: str, statement: Statement) -> Iterator[str]:
         check, appraisal = self._checks.get(place), self._dossier.appraisals.get(place)
@@ -83,7 +83,11 @@ class _Annotator:
         label = ", ".join(dict.fromkeys([finding, *flaws]))
         plainly_uncited = finding == "uncited" and "search" not in self._checks[place].reason
         note = "" if plainly_uncited else self.page.footnote(" ".join(filter(None, self._note(place, statement))))
-        return f"{text} **({label})**{note}"
+        if not appraisal:
+            return f"{text} **({label})**{note}"
+        nearest = self._checks[place].evidence if place in self._checks else ()
+        cited = self.page.citing(text, "draft", [place], nearest)
+        return f"{cited} {self.page.mark(f'**({label})**', appraisal)}{note}"
 
     def _cells(self, number: int, part: Part) -> list[str]:
         return [
@@ -111,12 +115,12 @@ class _Annotator:
                 )
 
 
-def render(report: Report, manuscript: Manuscript, dossier: Dossier, checks: Sequence[Check]) -> str:
-    found = findings(manuscript, checks, dossier)
-    annotator = _Annotator(found, checks, dossier)
+def render(report: Report, manuscript: Manuscript, page: Page, checks: Sequence[Check]) -> str:
+    found = findings(manuscript, checks, dossier := page.dossier)
+    annotator = _Annotator(found, checks, page)
     rows = [[finding, str(count), _MEANINGS[finding]] for finding, count in tally(found).items() if count]
     blocks = [f"# Fact-check: {inert(manuscript.title)}", *shortfalls("check", report.shortfalls)]
     blocks += [grid(["Verdict", "Claims", "Meaning"], rows), trust_line(trust(dossier))] if rows else []
     blocks += [_CAUTION if rows else f"It has {counted(0, 'claim')} that a source could bear out.", "---"]
     blocks += [*annotator.blocks(manuscript), "---", "## Method", bullets(map(inert, report.method))]
-    return "\n\n".join([*blocks, *annotator.page.references()]) + "\n"
+    return "\n\n".join([*blocks, *page.references()]) + "\n"

@@ -72,15 +72,36 @@ class Pending(Frozen):
     asked_at: datetime
     timeout_at: datetime | None
     path: str  # the report to read, or the plan or searches to edit
+    report: str | None = None  # as Markdown
     plan: Preview | None = None
     searches: dict[str, tuple[str, ...]] | None = None
 
 
-class _Edits(Frozen):
-    version: PositiveInt | None = None
+class Edits(Frozen):
+    """What an approval puts in the place of what was shown."""
+
     tasks: tuple[PlannedTask, ...] | None = None
     entities: Entities | None = None
     searches: dict[str, Lines] | None = None
+
+    def as_decided(self, brief: Brief) -> dict[str, Any]:
+        """As fields of a decision."""
+        found: dict[str, Any] = self.model_dump(include={"entities", "searches", "version"}, exclude_none=True)
+        if self.tasks is not None:
+            found["assignments"] = [
+                Assignment(
+                    **task.model_dump(exclude={"searches"}),
+                    private=task.searches != "web"
+                    if task.searches
+                    else task.role in (DOCUMENTS, SERVICES) or not brief.connectors,
+                )
+                for task in self.tasks
+            ]
+        return found
+
+
+class _EditedFile(Edits):
+    version: PositiveInt | None = None
 
 
 def preview(brief: Brief, plan: Plan, *, is_final: bool = True) -> Preview:
@@ -149,8 +170,8 @@ def plan_blocks(plan: Preview) -> Iterator[str]:
 
 
 def as_markdown(pending: Pending) -> str:
-    if pending.subject == "report":
-        return Path(pending.path).read_text(encoding="utf-8")
+    if pending.report:
+        return pending.report
     blocks = [f"# {'Plan' if pending.plan else 'Searches to send'}, version {pending.version}"]
     blocks += plan_blocks(pending.plan) if pending.plan else []
     for item, searches in (pending.searches or {}).items():
@@ -183,18 +204,24 @@ def show(record: Record, folder: Path) -> Pending | None:
     """The version that waits, which from now on is the one that a decision here is about."""
     if not (approval := record.approvals.waiting()):
         return None
-    path, timeout = _file(approval, folder), record.brief.approve.timeout
-    if approval.subject == "report":
-        write_whole(path, rendered(record, record.all(Report, [approval.item])[0]))
+    path, pending = _file(approval, folder), described(record, approval, folder)
+    if pending.report:
+        write_whole(path, pending.report)
     elif not path.exists():  # or else it may hold someone's edits
         how = f"# {_HOW[approval.subject]}\n# Then: nightdesk approve {record.id} --plan THIS_FILE\n"
         content = {"run": record.id, "version": approval.version} | _editable(record, approval)
         write_whole(path, how + yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=1000))
     write_whole(folder / _SHOWN, str(approval.version))
+    return pending
+
+
+def described(record: Record, approval: Approval, folder: Path) -> Pending:
+    timeout, is_report = record.brief.approve.timeout, approval.subject == "report"
     return Pending(
         **approval.model_dump(include={"version", "subject", "asked_at"}),
         timeout_at=approval.asked_at.timestamp() + timeout if timeout else None,
-        path=str(path),
+        path=str(_file(approval, folder)),
+        report=rendered(record, record.all(Report, [approval.item])[0]) if is_report else None,
         plan=next((preview(record.brief, plan) for plan in record.all(Plan, [approval.item])), None),
         searches=approval.items if approval.subject == "queries" else None,
     )
@@ -220,30 +247,18 @@ def last_shown(folder: Path) -> int:
         return 1
 
 
-def read_edits(path: Path, brief: Brief, run_id: str) -> dict[str, Any]:
-    """As fields of a decision."""
+def read_edits(path: Path, run_id: str) -> Edits:
     content = {str(name).strip().lower(): value for name, value in read_yaml(path).items()}
     if (meant := content.pop("run", run_id)) != run_id:
         raise InputError(f"{path} is an edit for run {meant}. To use it for this run, delete its `run` line.")
-    for name in Preview.model_fields.keys() - _Edits.model_fields.keys():
+    for name in Preview.model_fields.keys() - _EditedFile.model_fields.keys():
         content.pop(name, None)
     try:
-        edits = _Edits.model_validate(content)
+        edits = _EditedFile.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: {': '.join(describe(error))}.") from None
     if edits.tasks is None and edits.searches is None and edits.entities is None:
         raise InputError(
             f"{path} has neither `tasks` nor `searches`, nor `entities`. Edit the file that `nightdesk status` names."
         )
-    found: dict[str, Any] = edits.model_dump(exclude={"tasks"}, exclude_none=True)
-    if edits.tasks is not None:
-        found["assignments"] = [
-            Assignment(
-                **task.model_dump(exclude={"searches"}),
-                private=task.searches != "web"
-                if task.searches
-                else task.role in (DOCUMENTS, SERVICES) or not brief.connectors,
-            )
-            for task in edits.tasks
-        ]
-    return found
+    return edits

@@ -1,7 +1,7 @@
 """A run's report as Markdown, and its whole ledger as JSON."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, TypeVar
 
 from nightdesk.domain.annex import gathered
 from nightdesk.domain.appraisal import Appraisal
@@ -17,26 +17,34 @@ from nightdesk.domain.plan import Plan, Query, Round
 from nightdesk.domain.report import Report
 from nightdesk.domain.source import CODEBASE, Source
 from nightdesk.domain.tabling import ranking
+from nightdesk.domain.template import Template
 from nightdesk.domain.trust import trust
 from nightdesk.reports import annotated, bibtex, cells, critique, markdown, numbers, survey
 from nightdesk.reports.memories import as_row
+from nightdesk.reports.page import Page
 from nightdesk.reports.scrutiny import shown
 from nightdesk.store.record import Record
 
 FORMAT_VERSION = 1
+P = TypeVar("P", bound=Page)
 
 
-def rendered(record: Record, report: Report) -> str:
-    brief, checks = record.brief, record.all(Check)
+def page_for(record: Record, report: Report, kind: type[P]) -> P:
+    template = record.brief.template if record.brief.recipe.view in ("general", "table") else Template()
+    return kind(record.appraised(report), report.labels, template, report.annex.fits)
+
+
+def rendered(record: Record, report: Report, page: Page | None = None) -> str:
+    brief, checks, page = record.brief, record.all(Check), page or page_for(record, report, Page)
     if brief.recipe.view == "critique":
         return critique.render(report, brief, Critiques(checks))
     if brief.recipe.view == "trends":
-        return numbers.trends(report, brief, record.appraised(report))
+        return numbers.trends(report, brief, page)
     if brief.survey:
-        return survey.render(report, brief, record.appraised(report))
+        return survey.render(report, brief, page)
     if brief.recipe.view == "annotated":
-        return annotated.render(report, record.all(Manuscript)[0], record.appraised(report), checks)
-    return markdown.render(report, brief, record.appraised(report), checks, record.all(Change))
+        return annotated.render(report, record.all(Manuscript)[0], page, checks)
+    return markdown.render(report, brief, page, checks, record.all(Change))
 
 
 def as_markdown(record: Record) -> str | None:

@@ -47,9 +47,8 @@ def _registered(brief: Brief, report: Report, dossier: Dossier, tests: Sequence[
     yield bullets(lines)
 
 
-def render(report: Report, brief: Brief, dossier: Dossier, checks: Sequence[Check], changed: Sequence[Change]) -> str:
-    template = brief.template
-    page, tests = Page(dossier, report.labels, template, report.annex.fits), tested(brief.registration, checks)
+def render(report: Report, brief: Brief, page: Page, checks: Sequence[Check], changed: Sequence[Change]) -> str:
+    template, dossier, tests = brief.template, page.dossier, tested(brief.registration, checks)
     written = any(placed.sentence.kind in ("finding", "analysis") for placed in report.sentences())
     kind = f"*{_WRITTEN if written else QUOTED if brief.is_written else EXTRACTED}*"
     blocks = [f"# {inert(brief.question, keep_addresses=True)}", kind, *shortfalls("report", report.shortfalls)]

@@ -7,7 +7,6 @@ from typing import Any
 from nightdesk.domain.annex import Annex
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.calculations import Calculation
-from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.own_work import FITTED
 from nightdesk.domain.quantities import shown
 from nightdesk.domain.report import Report
@@ -90,8 +89,7 @@ def _series(calculation: Calculation, page: Page) -> Iterator[str]:
     yield f"{inert(series.note)} Data: {page.source(calculation.source_id)}.".strip()
 
 
-def trends(report: Report, brief: Brief, dossier: Dossier) -> str:
-    page = Page(dossier)
+def trends(report: Report, brief: Brief, page: Page) -> str:
     fits: Sequence[Calculation] = report.annex.calculations
     blocks = [
         f"# Trends: {inert(brief.question, keep_addresses=True)}",

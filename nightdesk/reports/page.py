@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
 from urllib.parse import urlsplit
 
 from nightdesk.domain.appraisal import Appraisal
@@ -16,6 +17,8 @@ from nightdesk.domain.tiers import TIER_NAMES
 from nightdesk.domain.words import sentences, without_addresses
 from nightdesk.reports.markup import address, code, fenced, grid, inert, link
 
+# How words stand to their evidence. draft: they are someone else's, and were fact-checked.
+How = Literal["finding", "analysis", "quote", "draft"]
 _PLAIN = Template()
 _SHORT_TITLE = 48
 _IN_FORCE = ("final", "active", "accepted", "published")
@@ -73,20 +76,28 @@ class Page:
         self._style, self._list = template.citation_style, template.source_list
         self._unfit = {fit.claim: fit.entry for fit in fits if not fit.applies}
         self._labels = labels or {}
-        self._dossier = dossier
+        self.dossier = dossier
         self._notes: dict[str, int] = {}
         self._cited: dict[str, Source] = {}
+
+    def citing(self, markdown: str, how: How, claims: Sequence[str] = (), evidence: Sequence[Evidence] = ()) -> str:
+        """Words, with no link in them, that rest on claims or on bare evidence. Richer pages tie them to it."""
+        return markdown
+
+    def mark(self, markdown: str, appraisal: Appraisal) -> str:
+        """What follows such words to say how they stand."""
+        return markdown
 
     def say(self, label: str) -> str:
         """In the question's language, if it is one of `domain.labels.LABELS` and was translated."""
         return inert(self._labels.get(label, label))
 
     def place(self, evidence: Evidence) -> str:
-        source, block = self._dossier.source(evidence), self._dossier.block(evidence)
+        source, block = self.dossier.source(evidence), self.dossier.block(evidence)
         self._cited[source.id] = source
         standing = "" if source.standing.lower() in _IN_FORCE else source.standing.lower()
         facts = ", ".join(filter(None, (str(source.published_at.year) if source.published_at else "", standing)))
-        kind = self._dossier.sources[source.id][1].extractor.partition("/")[0]
+        kind = self.dossier.sources[source.id][1].extractor.partition("/")[0]
         page, line = "slide" if kind == "pptx" else "page", "row" if kind == "sheet" else "line"
         spot = (
             f"{page} {block.page}"
@@ -106,32 +117,32 @@ class Page:
         return ", ".join([f"{title} ({inert(facts)})" if facts else title, *map(inert, filter(None, parts))])
 
     def quote(self, evidence: Evidence) -> str:
-        return f"“{inert(evidence.quote)}” — {self.place(evidence)}"
+        return f"{self.citing(f'“{inert(evidence.quote)}”', 'quote', (), [evidence])} — {self.place(evidence)}"
 
     def quote_around(self, evidence: Evidence) -> str:
         """The sentence that a figure is in."""
-        block, text = self._dossier.block(evidence), self._dossier.sources[evidence.source_id][1].text
+        block, text = self.dossier.block(evidence), self.dossier.sources[evidence.source_id][1].text
         spans = [(block.start + a, block.start + b) for a, b in sentences(text[block.start : block.end])]
         start, end = next(((a, b) for a, b in spans if a <= evidence.start and evidence.end <= b), block[:2])
         return self.quote(evidence.model_copy(update={"start": start, "end": end, "quote": text[start:end]}))
 
     def source(self, source_id: str) -> str:
-        source = self._cited[source_id] = self._dossier.sources[source_id][0]
+        source = self._cited[source_id] = self.dossier.sources[source_id][0]
         return link(source.title, source.url)
 
     def lines(self, evidence: Evidence) -> str:
         """Of a file in the codebase."""
-        source, block = self._dossier.source(evidence), self._dossier.block(evidence)
-        first = (block.line or 1) + self._dossier.sources[source.id][1].text.count("\n", block.start, evidence.start)
+        source, block = self.dossier.source(evidence), self.dossier.block(evidence)
+        first = (block.line or 1) + self.dossier.sources[source.id][1].text.count("\n", block.start, evidence.start)
         last = first + evidence.quote.count("\n")
         within = f", in {inert(block.heading)}" if block.heading else ""
         return f"[{code(f'{source.title}:{first}-{last}')}]({address(source.url)}#L{first}){within}"
 
     def notes_of(self, claim: str) -> str:
-        return self._footnotes(self._dossier.evidence([claim]))
+        return self._footnotes(self.dossier.evidence([claim]))
 
     def notes_with_agreeing(self, claim: str) -> str:
-        return self._footnotes(dict.fromkeys([*self._dossier.evidence([claim]), *self._agreeing([claim])]))
+        return self._footnotes(dict.fromkeys([*self.dossier.evidence([claim]), *self._agreeing([claim])]))
 
     def footnote(self, markdown: str) -> str:
         return f"[^{self._notes.setdefault(markdown, len(self._notes) + 1)}]"
@@ -143,7 +154,7 @@ class Page:
             return "".join(f" {self._numbered(entry)}" for entry in evidence)
         if self._style == "inline":
             return "".join(f" ({self.quote(entry)})" for entry in evidence)
-        names = dict.fromkeys(_author_year(self._dossier.source(entry)) for entry in evidence)
+        names = dict.fromkeys(_author_year(self.dossier.source(entry)) for entry in evidence)
         named = f" ({inert('; '.join(names))})" if names and self._style == "author-year" else ""
         return named + "".join(self.footnote(self.quote(entry)) for entry in evidence)
 
@@ -152,7 +163,7 @@ class Page:
         return list(self._cited).index(source.id) + 1
 
     def _numbered(self, evidence: Evidence) -> str:
-        source = self._dossier.source(evidence)
+        source = self.dossier.source(evidence)
         passage = re.sub(r'[\\"&<]', r"\\\g<0>", without_addresses(" ".join(evidence.quote.split()), "(link)"))
         return f'[\\[{self._number(source)}\\]]({address(source.url)} "{passage}")'
 
@@ -168,43 +179,53 @@ class Page:
         """A quote from each further origin that a tag counts, up to what Verified needs."""
         found: list[Evidence] = []
         for name in claims:
-            own = {entry.source_id for entry in self._dossier.by_id[name].evidence}
-            appraisal = self._dossier.appraisals[name]
+            own = {entry.source_id for entry in self.dossier.by_id[name].evidence}
+            appraisal = self.dossier.appraisals[name]
             others = [ids[0] for ids in appraisal.origins.values() if not own & set(ids)][:2]
             found += [next(entry for entry in appraisal.support if entry.source_id == source) for source in others]
         return found
 
     def _marks(self, sentence: Sentence) -> str:
         own, appraisals = (
-            self._dossier.evidence(sentence.claims),
-            map(self._dossier.appraisals.__getitem__, sentence.claims),
+            self.dossier.evidence(sentence.claims),
+            map(self.dossier.appraisals.__getitem__, sentence.claims),
         )
         if sentence.kind == "analysis":
             return self._footnotes(own) + warning(appraisals)
         notes = self._footnotes(dict.fromkeys([*own, *self._agreeing(sentence.claims)]))
-        return f"{notes} {mark_of(worst(appraisals))}{self._fit(sentence.claims)}" if sentence.claims else ""
+        return f"{notes} {self._standing(sentence.claims)}" if sentence.claims else ""
+
+    def _standing(self, claims: Sequence[str]) -> str:
+        weakest = worst(self.dossier.appraisals[name] for name in claims)
+        return self.mark(mark_of(weakest), weakest) + self._fit(claims)
+
+    def _sentence(self, sentence: Sentence) -> str:
+        how: How = "analysis" if sentence.kind == "analysis" else "finding"
+        text = f"*{inert(sentence.text)}*" if how == "analysis" else inert(sentence.text)
+        return (self.citing(text, how, sentence.claims) if sentence.claims else text) + self._marks(sentence)
 
     def _quotes(self, sentences: Sequence[Sentence]) -> str:
         """Quotes of one standing from one paragraph run together, with an ellipsis where words were skipped."""
-        dossier = self._dossier
+        dossier = self.dossier
 
         def kind(claim: Claim) -> tuple[object, ...]:
             mark = mark_of(dossier.appraisals[claim.id]) + self._fit([claim.id])
             return claim.evidence[0].source_id, dossier.block(claim.evidence[0]), mark
 
         runs = []
-        for (*_, mark), group in itertools.groupby((dossier.by_id[n] for s in sentences for n in s.claims), kind):
+        for _, group in itertools.groupby((dossier.by_id[n] for s in sentences for n in s.claims), kind):
             ids = [claim.id for claim in group]
             first, *rest = entries = dossier.evidence(ids)
             text = first.quote + "".join(
                 f"{' ' if 0 <= entry.start - before.end <= 1 else ' … '}{entry.quote}"
                 for before, entry in zip(entries, rest, strict=False)
             )
-            runs.append(f"“{inert(text)}” — {self.place(first)}{self._footnotes(self._agreeing(ids))} {mark}")
+            said = f"{self.citing(f'“{inert(text)}”', 'quote', ids)} — {self.place(first)}"
+            runs.append(f"{said}{self._footnotes(self._agreeing(ids))} {self._standing(ids)}")
         return "; ".join(runs)
 
     def claim(self, name: str) -> str:
-        return self._prose([quoted(self._dossier.by_id[name])])
+        return self._prose([quoted(self.dossier.by_id[name])])
 
     def _prose(self, sentences: Sequence[Sentence], *, in_cell: bool = False) -> str:
         parts = []
@@ -212,11 +233,10 @@ class Page:
             run = list(group)
             if kind == "quote":
                 parts.append(self._quotes(run) + ("." if run[-1] is not sentences[-1] else ""))
-            elif kind == "analysis":
+                continue
+            if kind == "analysis":
                 parts.append(f"{self.say('Our view')}:" if in_cell else f"**{self.say('Our analysis')}:**")
-                parts += [f"*{inert(sentence.text)}*{self._marks(sentence)}" for sentence in run]
-            else:
-                parts += [inert(sentence.text) + self._marks(sentence) for sentence in run]
+            parts += map(self._sentence, run)
         return " ".join(parts)
 
     def paragraphs(self, paragraphs: Sequence[Paragraph]) -> Iterator[str]:
@@ -237,8 +257,8 @@ class Page:
 
     def _groups(self) -> dict[str, list[Source]]:
         """The source list, under its headings."""
-        cited, ratings = list(self._cited.values()), self._dossier.ratings
-        others = [s for s, _ in self._dossier.sources.values() if s.id not in self._cited and self._list == "all"]
+        cited, ratings = list(self._cited.values()), self.dossier.ratings
+        others = [s for s, _ in self.dossier.sources.values() if s.id not in self._cited and self._list == "all"]
         if self._list == "plain" or self._style == "numbered":
             groups = {"": sorted(cited, key=_author_year) if self._style == "author-year" else cited}
         else:
@@ -249,7 +269,7 @@ class Page:
 
     def references(self) -> Iterator[str]:
         """Last, once everything that cites has been rendered."""
-        ratings, groups = self._dossier.ratings, self._groups()
+        ratings, groups = self.dossier.ratings, self._groups()
         ordered = [source for group in groups.values() for source in group]
         numbers = {source.id: n for n, source in enumerate(ordered, 1)}
         firsts = {ratings[source.id].origin: numbers[source.id] for source in reversed(ordered)}
@@ -272,4 +292,7 @@ class Page:
                 by = f"{inert(_author_year(source))}. " if source.paper and self._style == "author-year" else ""
                 lines.append(f"{numbers[source.id]}. {by}{link(source.title, source.url)}: {about}")
             yield from (*[f"**{self.say(heading)}**"] * bool(heading), "\n".join(lines))
-        yield from (f"[^{n}]: {note}" for note, n in self._notes.items())
+        yield from self._definitions()
+
+    def _definitions(self) -> list[str]:
+        return [f"[^{n}]: {note}" for note, n in self._notes.items()]

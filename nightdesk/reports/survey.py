@@ -32,7 +32,7 @@ def _value(name: str, dossier: Dossier, page: Page, *, is_passage: bool = False)
     claim, appraisal = dossier.by_id[name], dossier.appraisals[name]
     flaws = [attack.flaw for attack in appraisal.landed if attack.flaw != "disputed"]
     harm = f" **({', '.join([appraisal.verdict, *flaws])})**" * bool(flaws or appraisal.verdict == "refuted")
-    said = _text(str(claim.value))
+    said = page.citing(_text(str(claim.value)), "finding", [name])
     if is_passage:  # its heading may show it to be about something else
         heading = dossier.block(claim.evidence[0]).heading.rpartition(" › ")[2]
         said = f"*Best passage, not a value:* “{said}”" + f" (under {_text(heading)})" * bool(heading)
@@ -66,9 +66,9 @@ def _listed(title: str, items: list[str]) -> Iterator[str]:
     yield from (f"## {title}", bullets([*items[:_MOST_LISTED], *more])) if items else ()
 
 
-def render(report: Report, brief: Brief, dossier: Dossier) -> str:
+def render(report: Report, brief: Brief, page: Page) -> str:
     assert brief.survey
-    page, lines, fields = Page(dossier, template=brief.template), report.annex.lines, brief.survey.fields
+    dossier, lines, fields = page.dossier, report.annex.lines, brief.survey.fields
     states = ", ".join(f"{count} {state}" for state, count in tally(lines).items() if count)
     whole = sum(line.status == "COMPLETE" for line in lines)
     blocks = [

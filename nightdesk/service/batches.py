@@ -71,9 +71,10 @@ class Batches:
         self._site.brief(replace(base, question="The command's own options"))
         rows, questions, faults, keys = read_rows(path, "question"), [], [], Counter[str]()
         unused, found = unused_columns(path, rows), set[Path]()
+        places = replace(self._site.places.beside(path), for_workers=not local)
         for row in rows:
             try:
-                request = request_of(row, base, path.parent if local else None)
+                request = request_of(row, base, places)
                 for flag, given in (("docs", request.docs if local else []), ("context", request.context)):
                     find_files([entry for entry in given if entry not in found], self._site.settings.home, flag)
                     found.update(given)

@@ -13,7 +13,7 @@ from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
 from nightdesk.domain.plan_rules import plan_fault, unrevisable
 from nightdesk.domain.run import UNFINISHED, Run, Stage
-from nightdesk.errors import InputError, SetupError
+from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
 from nightdesk.reports.method import unweighed
 from nightdesk.service.site import Site, user
@@ -43,7 +43,7 @@ def lacks(record: Record) -> Edition | None:
 
 def reopen(record: Record, life: Lifecycle, edition: Edition, amendment: Amendment | None, stage: Stage) -> None:
     if life.run.status in UNFINISHED:
-        raise InputError(f"Run {record.id} is already being retried.")
+        raise Conflict(f"Run {record.id} is already being retried.")
     if amendment:
         life.amend(amendment)
     record.reopen(life, edition, user())
@@ -60,7 +60,7 @@ class Control:
             hint = (
                 " `nightdesk retry` takes it up again." if verb == "resume" and status in ("partial", "failed") else ""
             )
-            raise InputError(f"Cannot {verb} run {run_id}: it has ended as {status}.{hint}")
+            raise Conflict(f"Cannot {verb} run {run_id}: it has ended as {status}.{hint}")
         return record
 
     def _if_up(self, run_id: str) -> None:
@@ -122,19 +122,19 @@ class Control:
         site, record = self._site, self._site.ledger.find(run_id)
         site.reconcile([record.run()])
         if (run := record.run()).status not in ("partial", "failed"):
-            raise InputError(
+            raise Conflict(
                 f"Cannot retry run {run_id}: it is {run.status}. Only a partial or failed run lacks anything."
             )
         if run.schedule and run.stage == "queued" and not run.retries:
-            raise InputError(f"Run {run_id} never began. To fire afresh: nightdesk schedule trigger {run.schedule}")
+            raise Conflict(f"Run {run_id} never began. To fire afresh: nightdesk schedule trigger {run.schedule}")
         own = next((a.budget for a in reversed(run.amendments) if a.by != ALLOTTER), run.original.budget)
         amendment, brief = self._amendment(
             run.brief.model_copy(update={"budget": own}), changes, always=bool(run.batch)
         )
         if not (edition := lacks(record)):
-            raise InputError(f"More work would not help run {run_id}. {run.reason}")
+            raise Conflict(f"More work would not help run {run_id}. {run.reason}")
         if spent := _spent_budget(record, brief):
-            raise InputError(f"Run {run_id} has used up its budget. Retry it with a larger {spent}.")
+            raise Conflict(f"Run {run_id} has used up its budget. Retry it with a larger {spent}.")
         site.get_ready(brief)
         site.executions.terminate(run_id, "retried")  # it may be wedged, or on its last step
         if not run.batch:
@@ -166,12 +166,13 @@ class Control:
         *,
         version: int | None = None,
         by: str = "",
-        edits: Path | None = None,
+        edits: Path | approvals.Edits | None = None,
     ) -> None:
         """With no `version`, it is about the one that the edited file names, or else the one last shown here."""
         site, record = self._site, self._site.ledger.find(run_id)
         site.reconcile([record.run()])
-        edited = approvals.read_edits(edits, record.brief, run_id) if edits else {}
+        given = approvals.read_edits(edits, run_id) if isinstance(edits, Path) else edits
+        edited = given.as_decided(record.brief) if given else {}
         if version and edited.get("version", version) != version:
             raise InputError(f"{edits} is an edit of version {edited['version']}, not of version {version}.")
         seen = version or approvals.last_shown(site.folder(run_id))
@@ -180,15 +181,15 @@ class Control:
         except ValueError as error:
             raise InputError(str(error)) from None
         if fault := plan_fault(record.brief, decision):
-            raise InputError(f"{edits}: {fault}.")
+            raise InputError(f"{edits if isinstance(edits, Path) else 'The edited plan'}: {fault}.")
         if fault := unrevisable(record.brief, action):
             raise InputError(fault)
         if reason := refusal(decision, record.approvals.all()):
             unseen = f" Read it with `nightdesk status {run_id}`." if record.approvals.waiting() else ""
-            raise InputError(f"Cannot {action} run {run_id}. {reason}{unseen * (record.run().status in UNFINISHED)}")
+            raise Conflict(f"Cannot {action} run {run_id}. {reason}{unseen * (record.run().status in UNFINISHED)}")
         self._unfinished(run_id, action)
         if action == "approve" and not edits and (file := approvals.edited_file(record, site.folder(run_id))):
-            raise InputError(
+            raise Conflict(
                 f"{file} has been edited. Add --plan with that file, or delete it to approve what was shown."
             )
         site.refresh_keys(record.brief)

@@ -7,7 +7,7 @@ from nightdesk.domain.brief import Basis, Brief
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.plan import ADVERSARY, Query
 from nightdesk.domain.source import CODEBASE, DATA, Source
-from nightdesk.errors import InputError
+from nightdesk.errors import Conflict, InputError
 from nightdesk.request import Request
 from nightdesk.service.site import Site
 from nightdesk.store.record import Record, Row
@@ -31,7 +31,7 @@ def _finished(site: Site, run_id: str, way: Way) -> Record:
             f"Cannot {way} from run {run_id}: it is a run of {record.brief.recipe.name}, not a report of research."
         )
     if not (run := record.run()).ended_at:
-        raise InputError(f"Run {run_id} is still {run.status}. `nightdesk wait {run_id}` follows it to its end.")
+        raise Conflict(f"Run {run_id} is still {run.status}. `nightdesk wait {run_id}` follows it to its end.")
     if way != "ask" and not record.appraised().claims:
         raise InputError(f"Run {run_id} is {run.status}, and has no findings to work from.")
     return record

@@ -5,7 +5,7 @@ from typing import Any
 
 from nightdesk.budgeting import seconds
 from nightdesk.domain.words import clean
-from nightdesk.errors import InputError
+from nightdesk.errors import InputError, NotFound
 from nightdesk.reports.memories import as_row, described
 from nightdesk.service.site import Site
 
@@ -40,7 +40,7 @@ class Remembering:
         self.expire()
         found = self._memories.listed(name and clean(name), limit)
         if name is not None and not found:
-            raise InputError(f"Nothing is remembered under {name!r}. Give a memory's id, or a run's.")
+            raise NotFound(f"Nothing is remembered under {name!r}. Give a memory's id, or a run's.")
         gone = self._memories.withdrawn({mark for memory, _ in found for mark in memory.rests_on})
         rows = [
             described(memory) | {"uses": uses, "withdrawn_by": next(filter(None, map(gone.get, memory.rests_on)), None)}

@@ -13,8 +13,9 @@ from dateutil.parser import parse
 from nightdesk.domain.inputs import TRUTHS
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
-from nightdesk.files import real_path, tidy
+from nightdesk.files import tidy
 from nightdesk.request import Request
+from nightdesk.service.places import LOCAL, Places
 from nightdesk.tables import Row
 
 _SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
@@ -78,25 +79,18 @@ def _day(value: object) -> str:
     return min(days).isoformat()
 
 
-def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
-    def path(value: object) -> Path:
-        """Beside the file, or failing that in the working folder."""
-        given = _text(value)
-        spellings = (base / name for name in (given, given.replace("\\", "/")) for base in (folder or Path(), Path()))
-        return next((real_path(found) for found in spellings if found.exists()), Path(given))
-
+def _readers(places: Places) -> dict[str, Callable[[object], Any]]:
+    between = r"[,;\n]" if places.for_workers else r"[;\n]"  # a path may hold a comma
     return {
         **dict.fromkeys(("question", "depth", "length", "max_time", "task_time", "scope", "decision"), _text),
         **dict.fromkeys(("citation_style", "source_list", "approve_timeout", "on_timeout"), _text),
         **dict.fromkeys(("focus", "include_domains", "exclude_domains", "approve", "phases"), _parts),
         **dict.fromkeys(("web", "ensemble", "strict", "adversary", "gate", "compute", "memory", "sequential"), _truth),
-        **dict.fromkeys(("docs", "context"), lambda value: [path(part) for part in _parts(value, r"[;\n]")]),
-        **({} if folder else {"docs": lambda value: list(map(Path, _parts(value)))}),
-        **dict.fromkeys(
-            ("recipe", "template"), lambda value: str(path(value)) if "." in _text(value) else _text(value)
-        ),
-        "register": path,
-        "codebase": path,
+        **dict.fromkeys(("register", "codebase"), lambda value: places.path(_text(value))),
+        "docs": lambda value: list(map(places.documents, _parts(value, between))),
+        "context": lambda value: list(map(places.path, _parts(value, r"[;\n]"))),
+        "recipe": lambda value: places.on_shelf("recipes", _text(value)),
+        "template": lambda value: places.on_shelf("templates", _text(value)),
         "since": _day,
         "max_cost": _cost,
         "max_tokens": _count,
@@ -104,7 +98,7 @@ def _readers(folder: Path | None) -> dict[str, Callable[[object], Any]]:
 
 
 def option_names() -> list[str]:
-    return [*_readers(Path()), *_SPELLINGS, *_NEGATIONS]
+    return [*_readers(LOCAL), *_SPELLINGS, *_NEGATIONS]
 
 
 def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
@@ -117,9 +111,8 @@ def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
     return unused
 
 
-def request_of(row: Row, base: Request, folder: Path | None) -> Request:
-    """With no `folder` for paths to be in, `docs` are names."""
-    readers, values = _readers(folder), dict[str, Any]()
+def request_of(row: Row, base: Request, places: Places) -> Request:
+    readers, values = _readers(places), dict[str, Any]()
     for column, cell in row.cells.items():
         name = _SPELLINGS.get(column) or _NEGATIONS.get(column) or column
         try:

@@ -13,6 +13,8 @@ from nightdesk.domain.source import Source
 from nightdesk.errors import InputError, SetupError
 from nightdesk.models.download import prepare
 from nightdesk.models.providers import HOSTED, find_key, key_name
+from nightdesk.service.places import LOCAL, Places
+from nightdesk.service.uploads import Uploads
 from nightdesk.settings import Settings
 from nightdesk.stack import embedded, state
 from nightdesk.store.ledger import Ledger, Selection
@@ -40,10 +42,13 @@ class Site:
         settings: Settings,
         say: Callable[[str], None] = lambda _: None,
         reading: Callable[[int, int], None] = lambda *_: None,
+        places: Places = LOCAL,
     ) -> None:
         """`say` gets news of downloads and skipped files. `reading` gets (documents done, documents in all)."""
         self.settings = settings
         self.say = say
+        self.places = places
+        self.uploads = Uploads(settings.home)
         self._reading = reading
 
     def __enter__(self) -> Self:

@@ -13,6 +13,7 @@ from nightdesk.domain.survey import Entity, Survey
 from nightdesk.errors import InputError, Misplaced
 from nightdesk.files import describe, located, read_strictly, real_path
 from nightdesk.request import Request
+from nightdesk.service.places import LOCAL, Places
 from nightdesk.service.rows import BadCell, option_names, request_of
 from nightdesk.tables import Row, column_name, read_rows
 from nightdesk.tables.grids import SHEET_SUFFIXES, text_of
@@ -52,11 +53,11 @@ def _from_file(path: Path) -> list[Entity]:
     return entities
 
 
-def _entities(given: object, folder: Path) -> dict[str, object]:
+def _entities(given: object, places: Places) -> dict[str, object]:
     if isinstance(given, list) and len(given) == 1 and isinstance(given[0], dict) and given[0].keys() == {"discover"}:
         given = given[0]
     if isinstance(given, dict) and given.keys() <= {"discover", "file"}:
-        return {key: given[key] for key in given.keys() - {"file"}} | _entities(given.get("file", []), folder)
+        return {key: given[key] for key in given.keys() - {"file"}} | _entities(given.get("file", []), places)
     if isinstance(given, dict):
         return {
             "entities": [
@@ -64,8 +65,7 @@ def _entities(given: object, folder: Path) -> dict[str, object]:
             ]
         }
     if isinstance(given, str) and given.lower().endswith(_FILES):
-        places = [*(folder / name for name in (given, given.replace("\\", "/"))), real_path(given)]
-        return {"entities": _from_file(next((path for path in places if path.exists()), places[0]))}
+        return {"entities": _from_file(real_path(places.path(given)))}
     return {
         "entities": given.split(",")
         if isinstance(given, str)
@@ -95,11 +95,11 @@ def _fields(given: object, weights: object) -> object:
     }
 
 
-def _survey(content: dict[str, Any], folder: Path) -> Survey | None:
+def _survey(content: dict[str, Any], places: Places) -> Survey | None:
     if not content.keys() & _OF_A_SURVEY:
         return None
     given: dict[str, object] = {key: content[key] for key in ("discover", "shortlist") if key in content}
-    given |= _entities(content.get("entities", []), folder)
+    given |= _entities(content.get("entities", []), places)
     return Survey.model_validate(given | {"fields": _fields(content.get("fields", {}), content.get("weights", {}))})
 
 
@@ -113,10 +113,10 @@ def _registration(content: dict[str, Any]) -> Registration | None:
     return None if registration == Registration() else registration
 
 
-def read_spec(path: Path, given: Request) -> Request:
+def read_spec(path: Path, given: Request, places: Places = LOCAL) -> Request:
     """An option that was given on the command line stands over the spec's."""
     content = {column_name(key): value for key, value in read_strictly(path, as_text=True).items()}
-    known, plain = [*option_names(), *_OWN], Request("")
+    known, plain, places = [*option_names(), *_OWN], Request(""), places.beside(path)
     with located(path):
         for key in (key for key in content if key not in known):
             near = difflib.get_close_matches(key, known, 1)
@@ -127,10 +127,10 @@ def read_spec(path: Path, given: Request) -> Request:
             if not isinstance(content.get(key, kind()), kind):
                 raise Misplaced("give `key: value` pairs" if kind is dict else "give one value", key)
         try:
-            request = request_of(Row("", {k: v for k, v in content.items() if k not in _OWN}), plain, path.parent)
+            request = request_of(Row("", {k: v for k, v in content.items() if k not in _OWN}), plain, places)
         except BadCell as error:
             raise Misplaced(error.cause, error.column) from None
-        request = replace(request, survey=_survey(content, path.parent), deadline=content.get("deadline"))
+        request = replace(request, survey=_survey(content, places), deadline=content.get("deadline"))
         request = replace(request, register=request.register or _registration(content))
     typed: dict[str, Any] = {
         f.name: value for f in fields(given) if (value := getattr(given, f.name)) not in (getattr(plain, f.name), [""])

@@ -26,7 +26,7 @@ from nightdesk.domain import messages
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.batch import Batch
 from nightdesk.domain.run import Run
-from nightdesk.errors import InputError, SetupError
+from nightdesk.errors import Conflict, SetupError
 from nightdesk.settings import Settings
 from nightdesk.stack.connection import connect
 from nightdesk.stack.faults import RPC, TIME_TO_START, Ending, ending, ending_of
@@ -173,7 +173,7 @@ class Executions:
                 update = client.get_workflow_handle(run_id).execute_update(decision.action, given, id=name)
                 await asyncio.wait_for(update, _DECISION_PATIENCE)
             except WorkflowUpdateFailedError as error:
-                raise InputError(f"Refused. {getattr(error.cause, 'message', error.cause)}") from None
+                raise Conflict(f"Refused. {getattr(error.cause, 'message', error.cause)}") from None
             except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError):
                 message = (
                     f"No worker took the decision in {_DECISION_PATIENCE} s. One still may: see `nightdesk status`."

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from nightdesk.domain.batch import Batch, Schedule
 from nightdesk.domain.run import Spend, Stage, Status
-from nightdesk.errors import InputError
+from nightdesk.errors import InputError, NotFound
 from nightdesk.store import schema
 from nightdesk.store.database import Database
 
@@ -33,7 +33,7 @@ class Batches:
 
     def find(self, name: str) -> Batch:
         if not (batch := self.get(name)):
-            raise InputError(f"There is no batch {name!r}. `nightdesk list --json` gives each run's.")
+            raise NotFound(f"There is no batch {name!r}. `nightdesk list --json` gives each run's.")
         return batch
 
     def of(self, schedule: str, limit: int | None = None) -> list[Batch]:
@@ -79,7 +79,7 @@ class Schedules:
 
     def find(self, name: str) -> Schedule:
         if not (schedule := self.get(name)):
-            raise InputError(f"There is no schedule {name!r}. `nightdesk schedule list` shows them.")
+            raise NotFound(f"There is no schedule {name!r}. `nightdesk schedule list` shows them.")
         return schedule
 
     def add(self, schedule: Schedule) -> None:

@@ -42,6 +42,15 @@ runs = Table(
     Column("amendments", JSON),
 )
 
+# The idempotency keys with which runs were asked for.
+request_keys = Table(
+    "request_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    _run_id(),
+)
+
 controls = Table(
     "controls",
     metadata,

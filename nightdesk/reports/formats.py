@@ -1,0 +1,83 @@
+"""Every format that a run can be exported in."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple, cast, get_args
+
+from nightdesk.errors import InputError
+from nightdesk.reports import export, sheets
+from nightdesk.reports.bundle import pack
+from nightdesk.store.record import Record
+
+Format = Literal["markdown", "json", "html", "pdf", "docx", "csv", "xlsx", "bibtex", "bundle"]
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+FILES: dict[Format, tuple[str, str]] = {
+    "markdown": ("md", "text/markdown"),
+    "json": ("json", "application/json"),
+    "html": ("html", "text/html"),
+    "pdf": ("pdf", "application/pdf"),
+    "docx": ("docx", f"{_OFFICE}.wordprocessingml.document"),
+    "csv": ("csv", "text/csv"),
+    "xlsx": ("xlsx", f"{_OFFICE}.spreadsheetml.sheet"),
+    "bibtex": ("bib", "text/x-bibtex"),
+    "bundle": ("zip", "application/zip"),
+}
+
+
+class Export(NamedTuple):
+    content: bytes
+    name: str
+    media_type: str
+    fingerprint: str = ""  # of a bundle: what `audit` will show
+
+    @property
+    def is_text(self) -> bool:
+        return self.media_type.startswith("text/") or self.media_type == "application/json"
+
+
+def format_of(name: str) -> Format:
+    if name.lower() not in get_args(Format):
+        raise InputError(f"--format {name}: choose from {', '.join(get_args(Format))}.")
+    return cast(Format, name.lower())
+
+
+def _laid_out(record: Record, form: Format, cache: Path, say: Callable[[str], None]) -> str | bytes | None:
+    """Imported late: each brings a large library."""
+    from nightdesk.reports.document import document
+
+    if not (report := record.published()):
+        return None
+    if form == "html":
+        from nightdesk.reports.html import as_html
+
+        return as_html(document(record, report))
+    if form == "pdf":
+        from nightdesk.reports.pdf import as_pdf
+
+        return as_pdf(document(record, report), cache, say)
+    from nightdesk.reports.docx import as_docx
+
+    return as_docx(document(record, report))
+
+
+def exported(record: Record, form: Format, cache: Path, say: Callable[[str], None]) -> Export | None:
+    """None when asked for the report of a run that has none."""
+    content: str | bytes | None
+    fingerprint = ""
+    if form == "bundle":
+        content, fingerprint = pack(export.as_json(record), export.artifacts_of(record))
+    elif form == "json":
+        content = json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
+    elif form in ("csv", "xlsx"):
+        content = sheets.as_csv(record) if form == "csv" else sheets.as_xlsx(record)
+    elif form in ("markdown", "bibtex"):
+        content = export.as_markdown(record) if form == "markdown" else export.as_bibtex(record)
+    else:
+        content = _laid_out(record, form, cache, say)
+    if content is None:
+        return None
+    suffix, media_type = FILES[form]
+    return Export(
+        content.encode() if isinstance(content, str) else content, f"{record.id}.{suffix}", media_type, fingerprint
+    )

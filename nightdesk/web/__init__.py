@@ -1,0 +1,1 @@
+"""The web app and the REST API, which `serve` runs."""
