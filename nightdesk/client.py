@@ -24,6 +24,7 @@ from nightdesk.reports.folder import REPORT, write_folder
 from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary, with_verdicts
 from nightdesk.service.batches import Batches
 from nightdesk.service.control import Control
+from nightdesk.service.reading import Reading
 from nightdesk.service.site import Site
 from nightdesk.store import retention
 from nightdesk.store.ledger import Once, Selection
@@ -48,6 +49,10 @@ class Client(Site):
     @cached_property
     def batches(self) -> Batches:
         return Batches(self)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self)
 
     @cached_property
     def schedules(self) -> "Schedules":
@@ -158,10 +163,7 @@ class Client(Site):
 
     def standing(self, run_id: str) -> RunStatus:
         """With what awaits approval, for front ends whose decisions name their version: nothing counts as shown."""
-        status, record = self.status(run_id, asking=False), self.ledger.record(run_id)
-        waiting = record.approvals.waiting() if status.status in UNFINISHED else None
-        pending = waiting and approvals.described(record, waiting, self.folder(run_id))
-        return status.model_copy(update={"approval": pending})
+        return self.status(run_id, asking=False).model_copy(update={"approval": self.reading.pending(run_id)})
 
     def runs(self, which: Selection = EVERY_RUN) -> list[RunSummary]:
         if which.batch:

@@ -68,6 +68,12 @@ class WorkerSettings(Frozen):
     drain: float = Field(60, ge=0, description="Seconds that steps under way get to finish, after SIGTERM.")
 
 
+class ServeSettings(Frozen):
+    hosts: Annotated[tuple[str, ...], BeforeValidator(_names)] = Field((), description="Names it is reached by.")
+    temporal_ui: Url | None = Field(None, description="Where browsers find Temporal's UI.")
+    largest_upload: PositiveInt = Field(200, description="In megabytes.")
+
+
 class WebhookSettings(Frozen):
     """Neither the address nor the secret is ever stored with a run: a Slack address is itself a key."""
 
@@ -177,7 +183,7 @@ class Settings(Frozen):
     daily_cost: PositiveFloat | None = None
     daily_tokens: PositiveInt | None = None
     rate_limits: dict[str, Rate] = Field(default_factory=dict, description="By provider, model or connector.")
-    folders: dict[str, Folder] = Field(default_factory=dict, description="On a worker: what schedules may read.")
+    folders: dict[str, Folder] = Field(default_factory=dict, description="What schedules and remote callers may read.")
     retention: str | None = Field(None, description="How long `prune` keeps runs that have ended.")
     memory: bool = Field(True, description="Whether runs recall and are remembered.")
     memory_retention: str | None = Field(None, description="How long memories are kept.")
@@ -187,6 +193,8 @@ class Settings(Frozen):
     timeouts: Timeouts = Timeouts()
     limits: Limits = Limits()
     log_format: Literal["text", "json"] = "text"
+    api_token: str | None = Field(None, repr=False, description="What callers of `serve` must show.")
+    serve: ServeSettings = ServeSettings()
     worker: WorkerSettings = WorkerSettings()
     webhook: WebhookSettings = WebhookSettings()
     environment: Mapping[str, str] = Field(default_factory=dict, repr=False, exclude=True)
@@ -244,7 +252,7 @@ class Settings(Frozen):
         variables = re.findall(r"\$\{(\w+)\}", " ".join(server.model_dump_json() for server in self.mcp.values()))
         keys += [self.environment.get(variable, "") for variable in variables]
         keys += [secret for server in (*self.mcp.values(), *handed) for secret in server.secrets()]
-        found = [*named, *keys, self.webhook.url, self.webhook.secret, password and password[1]]
+        found = [*named, *keys, self.api_token, self.webhook.url, self.webhook.secret, password and password[1]]
         return {secret for secret in found if secret and len(secret) >= _SHORTEST_SECRET}
 
     def store_keys(self, keys: Mapping[str, str]) -> None:

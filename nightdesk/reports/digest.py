@@ -51,7 +51,7 @@ def _overall(statuses: Sequence[Status]) -> Status:
     return statuses[0] if len(set(statuses)) == 1 else "partial"
 
 
-def _lead(record: Record, report: Report) -> str:
+def lead(record: Record, report: Report) -> str:
     dossier, said = record.appraised(report), []
     for sentence in [s for paragraph in report.answer for s in paragraph.sentences if s.claims][:_LEAD]:
         source = dossier.source(dossier.by_id[sentence.claims[0]].evidence[0])
@@ -66,7 +66,7 @@ def _lead(record: Record, report: Report) -> str:
 def _entry(record: Record, folder: Callable[[str], Path], in_full: bool) -> Entry:
     run = record.run()
     found = record.all(Change) if run.brief.previous and run.ended_at else None
-    gist = [_lead(record, report)] if in_full and (report := record.published()) else []
+    gist = [lead(record, report)] if in_full and (report := record.published()) else []
     gist += changes.blocks(run.brief.previous, found) if in_full and found is not None else []
     return Entry(
         **dict(summary(run)),
@@ -76,8 +76,7 @@ def _entry(record: Record, folder: Callable[[str], Path], in_full: bool) -> Entr
     )
 
 
-def _total(records: Iterable[Record]) -> Usage:
-    used = [record.calls.usage() for record in records]
+def total(used: Sequence[Usage]) -> Usage:
     sums = {name: sum(getattr(usage, name) or 0 for usage in used) for name in Usage.model_fields}
     unpriced = any(usage.cost_usd is None for usage in used)
     return Usage(**sums | {"cost_usd": None if unpriced else round(sums["cost_usd"], 6)})
@@ -90,7 +89,7 @@ def status_of(ledger: Ledger, batch: Batch, folder: Callable[[str], Path], *, in
         **batch.model_dump(include={"id", "schedule", "created_at", "terms"}),
         status=_overall([entry.status for entry in entries]),
         runs=entries,
-        usage=_total(ledger.record(place.run) for place in ledger.batches.places(batch.id)),
+        usage=total([ledger.record(place.run).calls.usage() for place in ledger.batches.places(batch.id)]),
     )
 
 

@@ -175,6 +175,11 @@ class Batches:
         write_whole(path, digests.render(found))
         return found.model_copy(update={"waiting": waiting, "digest_path": str(path)})
 
+    def recent(self, limit: int) -> list[BatchStatus]:
+        """Those that people submitted, newest first."""
+        ledger = self._site.ledger
+        return [digests.status_of(ledger, batch, self._site.folder) for batch in ledger.batches.of("", limit)]
+
     def _reconcile(self, batch: Batch) -> str:
         runs = self._site.ledger.runs(Selection(UNFINISHED, batch.id))
         waiting, polling = self._site.reconcile(runs)

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -12,11 +13,13 @@ from nightdesk.domain.batch import ALLOTTER, Batch
 from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
 from nightdesk.domain.plan_rules import plan_fault, unrevisable
-from nightdesk.domain.run import UNFINISHED, Run, Stage
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Stage
+from nightdesk.domain.words import clean
 from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
 from nightdesk.reports.method import unweighed
 from nightdesk.service.site import Site, user
+from nightdesk.store.ledger import Selection
 from nightdesk.store.lifecycle import Lifecycle
 from nightdesk.store.record import Record
 
@@ -74,10 +77,10 @@ class Control:
         self._if_up(run_id)
 
     def steer(self, run_id: str, text: str) -> None:
-        if not text.strip():
+        if not clean(text):
             raise InputError("Say what the run should look into.")
         with self._unfinished(run_id, "steer").changing() as life:
-            life.steer(text, user())
+            life.steer(clean(text), user())
 
     def _amendment(self, brief: Brief, changes: Changes, *, always: bool = False) -> tuple[Amendment | None, Brief]:
         if changes == NO_CHANGES and not always:
@@ -157,6 +160,15 @@ class Control:
         with suppress(SetupError):
             site.executions.cancel(run_id)
             site.executions.send_notices(site.ledger)
+
+    def tell_batch(self, name: str, action: Literal["pause", "resume", "cancel"]) -> None:
+        """Each of its runs that the action fits."""
+        fitting = {"pause": ("running", "awaiting_approval"), "resume": ("paused",), "cancel": UNFINISHED}[action]
+        runs = self._site.ledger.runs(Selection(fitting, self._site.ledger.batches.find(name).id))
+        # Those that are queued come first, or else each would start as the one before it made room.
+        for run in sorted(runs, key=lambda run: run.stage not in IN_LINE):
+            with suppress(Conflict):  # it has just ended
+                getattr(self, action)(run.id)
 
     def decide(
         self,

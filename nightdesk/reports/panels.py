@@ -1,0 +1,108 @@
+"""What opens when a reader clicks a cited sentence."""
+
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from nightdesk.domain.appraisal import Appraisal
+from nightdesk.domain.claim import Evidence
+from nightdesk.domain.dossier import Dossier
+from nightdesk.domain.source import Source
+from nightdesk.reports import passages
+from nightdesk.reports.document import Citation, is_link, parse_line, text_of
+from nightdesk.reports.page import How, worst
+
+_MOST_OTHERS = 3  # passages that agree, and passages against
+
+
+class Excerpt(NamedTuple):
+    source: Source
+    evidence: list[Evidence]
+    place: str
+    about: str
+    origin: str
+    link: str
+    lines: list[passages.Line]
+
+
+class Panel(NamedTuple):
+    how: How
+    words: str
+    appraisal: Appraisal | None  # of the weakest of its claims
+    origins: int
+    finding: str  # of a fact-check
+    own: list[Excerpt]
+    against: list[Excerpt]
+    agreeing: list[Excerpt]
+    nearest: list[Excerpt]
+    unshown: int
+
+    @property
+    def label(self) -> str:
+        """What readers filter by."""
+        return self.finding or ("Analysis" if self.how == "analysis" else self.appraisal.tag if self.appraisal else "")
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [e for excerpt in (*self.own, *self.against, *self.agreeing, *self.nearest) for e in excerpt.evidence]
+
+
+def _excerpt(group: list[Evidence], dossier: Dossier) -> Excerpt:
+    first = min(group, key=lambda entry: entry.start)
+    (source, snapshot), block = dossier.sources[first.source_id], dossier.block(first)
+    rating = dossier.ratings.get(source.id)
+    host = "" if source.private else (urlsplit(source.url).hostname or "").removeprefix("www.")
+    facts = (
+        host or ("your document" if source.url.startswith("file:") else source.via),
+        rating and f"{rating.tier} source",
+        source.published_at and f"dated {source.published_at}",
+        source.standing and f"status {source.standing}",
+        f"read {source.retrieved_at.date()}",
+    )
+    spot = f"page {block.page}" if block.page else f"line {block.line}" if block.line and source.private else ""
+    return Excerpt(
+        source=source,
+        evidence=group,
+        place=" · ".join(filter(None, (block.heading, spot, block.header and f"columns: {block.header}"))),
+        about=" · ".join(str(fact) for fact in facts if fact),
+        origin=_origin(source, dossier) or host or "this document alone",
+        link=passages.live_link(source, block, first.quote) if is_link(source.url) else "",
+        lines=list(passages.lines(snapshot, [(entry.start, entry.end) for entry in group], passages.REACH)),
+    )
+
+
+def _origin(source: Source, dossier: Dossier) -> str:
+    """Empty where no other source of the run has the same."""
+    own = dossier.ratings.get(source.id)
+    alike = (name for name, rating in dossier.ratings.items() if own and rating.origin == own.origin)
+    sharers = [dossier.sources[name][0].title for name in alike if name != source.id and name in dossier.sources]
+    others = f" and {len(sharers) - 1} more" * (len(sharers) > 1)
+    return f"shared with “{sharers[0]}”{others}" if sharers else ""
+
+
+def panel_of(citation: Citation, dossier: Dossier, finding: str = "") -> Panel:
+    appraisals = [dossier.appraisals[name] for name in citation.claims]
+    support = [entry for appraisal in appraisals for entry in appraisal.support]
+    if citation.how == "draft":
+        own = [entry for entry in support if entry.source_id == support[0].source_id]
+    else:
+        own = [*dossier.evidence(citation.claims), *citation.evidence]
+    agreeing = passages.together([entry for entry in support if not any(map(entry.overlaps, own))])
+    against = passages.together([entry for appraisal in appraisals for entry in appraisal.against])
+    nearest = passages.together(citation.evidence if citation.how == "draft" and not (own or against) else ())
+    weakest = worst(appraisals) if appraisals else None
+
+    def shown(groups: list[list[Evidence]]) -> list[Excerpt]:
+        return [_excerpt(group, dossier) for group in groups]
+
+    return Panel(
+        how=citation.how,
+        words=text_of(parse_line(citation.words)),
+        appraisal=weakest,
+        origins=len(weakest.origins) if weakest else 0,
+        finding=finding,
+        own=shown(passages.together(own)),
+        against=shown(against[:_MOST_OTHERS]),
+        agreeing=shown(agreeing[:_MOST_OTHERS]),
+        nearest=shown(nearest),
+        unshown=len(against[_MOST_OTHERS:]) + len(agreeing[_MOST_OTHERS:]),
+    )

@@ -1,0 +1,146 @@
+"""Who may ask, from where, and how much. Every request passes here first."""
+
+import hmac
+import ipaddress
+import re
+import socket
+import time
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nightdesk.errors import InputError
+from nightdesk.settings import Settings
+from nightdesk.web.problems import problem
+
+COOKIE, SIGNED_IN_FOR = "nightdesk", 14 * 86400
+HEALTH, SIGN_IN, UPLOADS = "/api/health", "/sign-in", "/api/uploads"
+_MB, _LARGEST_BODY = 1_000_000, 5
+_HEADERS = {
+    b"x-content-type-options": b"nosniff",
+    b"x-frame-options": b"DENY",
+    b"referrer-policy": b"same-origin",  # with no-referrer, a browser's own forms would send `Origin: null`
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host.lower() == "localhost" or bool((address := _address(host)) and address.is_loopback)
+
+
+def _hostname(authority: str) -> str:
+    found = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", authority.lower())
+    return (found[1] or found[2]) if found else ""
+
+
+@dataclass(frozen=True)
+class Door:
+    settings: Settings
+    host: str  # what the server is bound to
+
+    def __post_init__(self) -> None:
+        token = self.settings.api_token
+        if not token and not is_loopback(self.host):
+            raise InputError(f"--host {self.host} can be reached from other machines. Set NIGHTDESK_API_TOKEN first.")
+        if not token and not all(map(is_loopback, self._names)):
+            raise InputError("`serve.hosts` lets other machines in, through a proxy. Set NIGHTDESK_API_TOKEN first.")
+        if token and not re.fullmatch(r"[!-~]+", token):
+            raise InputError("NIGHTDESK_API_TOKEN must fit in a header: use ASCII letters, digits and punctuation.")
+
+    @property
+    def _names(self) -> list[str]:
+        return [_hostname(name.rpartition("//")[2].rstrip("/")) for name in self.settings.serve.hosts]
+
+    def answers_to(self, authority: str) -> bool:
+        """A page can point its own name at this server, but not an address or a name of ours."""
+        if is_loopback(name := _hostname(authority)) or (name and name in self._names):
+            return True
+        own = (self.host.lower(), socket.gethostname().lower())
+        return not is_loopback(self.host) and bool(name) and (name in own or _address(name) is not None)
+
+    def is_own_page(self, origin: str, authority: str) -> bool:
+        """The port counts: other programs' pages are on loopback too. A proxy may have replaced the Host."""
+        try:
+            parts = urlsplit(origin.lower())
+        except ValueError:
+            return False
+        is_proxied = parts.netloc in self._names and not is_loopback(parts.netloc)
+        return parts.scheme in ("http", "https") and (parts.netloc == authority.lower() or is_proxied)
+
+    def is_token(self, given: str) -> bool:
+        return hmac.compare_digest(given.strip().encode(errors="replace"), (self.settings.api_token or "").encode())
+
+    def pass_until(self, moment: int) -> str:
+        """For the cookie, which so never holds the token. A new token voids every pass."""
+        signature = hmac.digest((self.settings.api_token or "").encode(), b"signed in until %d" % moment, "sha256")
+        return f"{moment}.{signature.hex()}"
+
+    def admits(self, request: Request) -> bool:
+        if not self.settings.api_token or request.scope["path"] in (HEALTH, SIGN_IN):
+            return True
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self.is_token(given)
+        found = re.fullmatch(r"([0-9]{1,12})\.[0-9a-f]{64}", request.cookies.get(COOKIE, ""))
+        if not found or int(found[1]) < time.time():
+            return False
+        return hmac.compare_digest(found[0], self.pass_until(int(found[1])))
+
+    def largest(self, path: str) -> int:
+        """In megabytes."""
+        return self.settings.serve.largest_upload if path == UPLOADS else _LARGEST_BODY
+
+    def refusal(self, request: Request) -> tuple[int, str] | None:
+        authority, path = request.headers.get("host", ""), request.scope["path"]
+        if not self.answers_to(authority):
+            return 403, f"This server does not answer to {authority[:100]!r}. Add the name to `serve.hosts`."
+        if (origin := request.headers.get("origin")) is not None and not self.is_own_page(origin, authority):
+            return 403, "Requests from other sites' pages are refused."
+        if not self.admits(request):
+            return 401, "Send the API token, as `Authorization: Bearer TOKEN`."
+        if "\0" in path or b"%00" in request.scope["query_string"]:
+            return 422, "The address holds a NUL character."
+        if int(request.headers.get("content-length", 0)) > self.largest(path) * _MB:
+            return 413, _too_large(self.largest(path))
+        return None
+
+
+def _too_large(limit: int) -> str:
+    return f"The request is over {limit} MB. Files go to {UPLOADS}, whose limit is `serve.largest_upload`."
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, door: Door) -> None:
+        self._app, self._door = app, door
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request, limit, received = Request(scope), self._door.largest(scope["path"]), 0
+
+        async def counting() -> Message:
+            """A body that comes in chunks does not say how long it is."""
+            nonlocal received
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > limit * _MB:
+                raise HTTPException(413, _too_large(limit))
+            return message
+
+        async def marking(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*(h for h in message["headers"] if h[0] not in _HEADERS), *_HEADERS.items()]
+            await send(message)
+
+        refusal = self._door.refusal(request)
+        await (problem(request, *refusal) if refusal else self._app)(scope, counting, marking)

@@ -1,0 +1,49 @@
+"""The web app's templates, and the words that they share."""
+
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from nightdesk.domain.run import Usage
+from nightdesk.reports import assets
+from nightdesk.reports.approvals import caps
+from nightdesk.reports.digest import changed, outcome
+from nightdesk.reports.document import is_link
+from nightdesk.reports.html import fragment
+from nightdesk.reports.status import spend
+
+_HERE = Path(__file__).parent / "assets"
+
+
+def _moment(at: datetime | float) -> Markup:
+    """The script puts it in the reader's time zone."""
+    at = at.astimezone(UTC) if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
+    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(timespec="seconds"), f"{at:%Y-%m-%d %H:%M} UTC")
+
+
+def _cost(usage: Usage) -> str:
+    return "unknown" if usage.cost_usd is None else f"${usage.cost_usd:,.2f}"
+
+
+@cache
+def _inlined() -> assets.Inlined:
+    return assets.inlined(_HERE / "app.css", _HERE / "app.js")
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    made = assets.templates(_HERE)
+    made.filters.update(moment=_moment, cost=_cost, markdown=fragment, spend=spend, caps=caps, outcome=outcome, changed=changed)
+    made.tests["web_link"] = lambda url: is_link(url) and not url.startswith("file:")
+    made.globals["inlined"] = _inlined()
+    return made
+
+
+def page(template: str, status_code: int = 200, /, **values: object) -> HTMLResponse:
+    policy = f"{_inlined().policy}; connect-src 'self'; form-action 'self'; frame-ancestors 'none'"
+    content = _templates().get_template(f"{template}.html").render(values)
+    return HTMLResponse(content, status_code, {"Content-Security-Policy": policy})
