@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli import checking, control, following, instruments, interview, overnight, remembering, surveying
+from nightdesk.cli import (
+    checking,
+    control,
+    following,
+    instruments,
+    interview,
+    overnight,
+    remembering,
+    serving,
+    surveying,
+)
 from nightdesk.cli.base import (
     EXIT_CODES,
     AsJson,
@@ -181,6 +191,7 @@ for _command in control.COMMANDS:
 for _command in (overnight.batch, overnight.diff):
     app.command(rich_help_panel="Overnight")(_command)
 app.add_typer(overnight.schedule, name="schedule", rich_help_panel="Overnight")
+app.command(rich_help_panel="Serving")(serving.serve)
 
 
 @app.command(rich_help_panel="Stack")
