@@ -11,8 +11,10 @@ QUOTED = "Passages quoted word for word."
 SURVEYED = "A survey: each value was located in the passage that it cites. An empty cell is never a guess."
 FITTED = "Fitted by code. No language model took part."
 NOTES = "Working notes. Unlike the report, they include text that failed its checks."
+# The first line of a PDF or a DOCX, before the run's id. A PDF's text keeps too little of its shape for the rest.
+MASTHEAD = "A nightdesk report · run"
 _OPENING = re.compile(
-    "|".join(map(re.escape, (EXTRACTED, WRITTEN, QUOTED, SURVEYED, FITTED, NOTES)))
+    "|".join(map(re.escape, (EXTRACTED, WRITTEN, QUOTED, SURVEYED, FITTED, NOTES, MASTHEAD)))
     + r"|Recipe .{1,200}, \w+ depth\. Brief [0-9a-f]{64}\.|Digest of \S*\d{8}-\d{6}-[0-9a-f]{6}$"
 )
 _HEADERS = ("entity | field | value | state | verdict | tag", "claim | tag | verdict | source | quote")

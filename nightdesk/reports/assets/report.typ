@@ -1,0 +1,114 @@
+// Sets a `paper.Paper`, given as JSON without its empty fields. Strings are only ever shown, never evaluated.
+#let paper = json(bytes(sys.inputs.paper))
+#let (ink, quiet, link: blue, rule, wash) = paper.colours.pairs().map(((name, hex)) => (name, rgb(hex))).to-dict()
+#let sans = text.with(font: paper.sans)
+#let mono = ("DejaVu Sans Mono", ..paper.sans)
+
+#set document(title: paper.title, author: "nightdesk")
+#set text(font: paper.serif, size: 11pt, fill: ink, lang: paper.at("language", default: "en"), dir: ltr)
+#set par(leading: 0.68em, spacing: 1.1em)
+#set page(
+  paper: "a4",
+  margin: (x: 24mm, top: 22mm, bottom: 24mm),
+  footer: context sans(size: 7.5pt, fill: quiet, {
+    "nightdesk · " + paper.run
+    h(1fr)
+    counter(page).display("1 / 1", both: true)
+  }),
+)
+#show title: set text(size: 21pt, weight: "bold")
+#show title: set par(leading: 0.55em)
+#show title: set block(below: 0.9em)
+#show heading: set text(font: paper.sans, size: 10pt)
+#show heading.where(level: 1): set text(size: 13pt)
+#show heading.where(level: 2): set text(size: 11pt)
+#show heading: set block(above: 1.7em, below: 0.9em)
+#show raw: set text(font: mono)
+
+// Typst lets a word that is wider than its line run off it. An empty box is a place to break that adds no character.
+#let breaking(longest, body) = {
+  show regex("[!-~]{" + str(longest) + ",}"): word => word.text.clusters().chunks(4).map(array.join).join(box())
+  body
+}
+
+#let span(it, within) = {
+  let body = if it.code { text(font: mono, size: 0.82em, it.text) } else { text(it.text) }
+  if "hue" in it { body = sans(size: 0.74em, weight: "bold", fill: rgb(it.hue), body) }
+  if it.bold { body = strong(body) }
+  if it.italic { body = emph(body) }
+  if it.raised { body = super(typographic: false, size: 0.7em, body) }
+  if "url" in it { body = link(it.url, text(fill: blue, body)) }
+  if "to" in it { body = link(label(it.to), text(fill: blue, body)) }
+  if "anchor" in it { [#body#label(it.anchor)] } else { body }
+}
+
+// What has a direction of its own is isolated, so that its brackets and full stops stay with it.
+#let spans(block) = {
+  let open = none
+  for it in block.spans {
+    let own = if it.at("rtl", default: block.rtl) != block.rtl { it.rtl }
+    if own != open {
+      if open != none { "\u{2069}" }
+      if own != none { if own { "\u{2067}" } else { "\u{2066}" } }
+      open = own
+    }
+    span(it, block)
+  }
+  if open != none { "\u{2069}" }
+}
+
+#let directed(it, body) = {
+  set text(dir: if it.rtl { rtl } else { ltr })
+  set text(lang: it.language) if "language" in it
+  set par(leading: 0.9em) if it.at("language", default: "") in ("ar", "hi", "th", "zh", "ja", "ko")
+  body
+}
+
+#let tabled(it) = {
+  let cell(block) = table.cell(align: if block.rtl { right } else { left }, directed(block, spans(block)))
+  set text(font: paper.sans, size: 8pt, dir: if it.rtl { rtl } else { ltr })
+  set par(leading: 0.6em)
+  // A row stays on one page, unless it might not fit on any.
+  let row(cells) = {
+    let is-tall = cells.zip(it.shares).any(((c, share)) => c.spans.map(s => s.text.len()).sum(default: 0) > 1500 * share)
+    cells.map(c => table.cell(breakable: is-tall, directed(c, spans(c))))
+  }
+  block(above: 1.6em, below: 2em, breaking(21, table(
+    columns: it.shares.map(share => share * 1fr),
+    inset: (x: 4.5pt, y: 5.5pt),
+    stroke: (_, _) => (bottom: 0.5pt + rule),
+    fill: (_, y) => if y == 0 and it.head != () { wash },
+    ..if it.head != () { (table.header(..it.head.map(c => directed(c, strong(spans(c))))),) },
+    ..it.rows.map(row).flatten(),
+  )))
+}
+
+#let setting = (
+  masthead: it => block(below: 1.6em, sans(size: 8pt, fill: quiet, spans(it))),
+  title: it => title(spans(it)),
+  heading: it => heading(level: it.level, spans(it)),
+  label: it => block(sticky: true, width: 100%, above: 1.3em, below: 0.9em, spans(it)),
+  paragraph: it => par(spans(it)),
+  quote: it => {
+    let side = if it.rtl { "right" } else { "left" }
+    block(width: 100%, stroke: ((side): 1.5pt + rule), inset: ((side): 10pt), outset: (y: 3pt), spacing: 1.4em, spans(it))
+  },
+  item: it => {
+    let item = if "number" in it { enum(start: it.number, spans(it)) } else { list(marker: ("•", "–").at(calc.rem(it.level, 2)), spans(it)) }
+    block(width: 100%, spacing: 0.9em, inset: ((if it.rtl { "right" } else { "left" }): calc.min(it.level, 8) * 1.2em), item)
+  },
+  note: it => {
+    set text(size: 9.5pt)
+    block(spacing: 0.95em, grid(columns: (2.2em, 1fr), column-gutter: 0.7em, align(end, span(it.label, it)), spans(it)))
+  },
+  code: it => block(width: 100%, fill: wash, inset: 8pt, radius: 3pt, text(size: 8.5pt, raw(it.spans.map(s => s.text).sum(default: ""), block: true))),
+  rule: _ => block(spacing: 1.5em, line(length: 100%, stroke: 0.5pt + rule)),
+  chart: it => sans(block(image(bytes(it.svg), format: "svg", width: 100%, alt: it.spans.first().text))),
+)
+
+#for section in paper.sections {
+  set page(flipped: true, margin: (x: 16mm, top: 16mm, bottom: 20mm)) if section.is_wide
+  for it in section.blocks {
+    if it.kind == "table" { tabled(it) } else { directed(it, breaking(45, setting.at(it.kind)(it))) }
+  }
+}
