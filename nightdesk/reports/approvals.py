@@ -169,15 +169,19 @@ def plan_blocks(plan: Preview) -> Iterator[str]:
     yield f"Estimate: {plan.estimate}. Capped at {caps(plan.budget)}."
 
 
+def searcher(item: str) -> str:
+    """Who wants to send an approval's searches."""
+    task, number, step = item.split("/")
+    return f"{'The adversary, after ' * step.startswith('aim')}{task}{f', round {number}' * (number != '0')}"
+
+
 def as_markdown(pending: Pending) -> str:
     if pending.report:
         return pending.report
     blocks = [f"# {'Plan' if pending.plan else 'Searches to send'}, version {pending.version}"]
     blocks += plan_blocks(pending.plan) if pending.plan else []
     for item, searches in (pending.searches or {}).items():
-        task, number, step = item.split("/")
-        who = "The adversary, after " if step.startswith("aim") else ""
-        blocks += [f"**{who}{_text(task)}{f', round {number}' * (number != '0')}**", bullets(map(_text, searches))]
+        blocks += [f"**{_text(searcher(item))}**", bullets(map(_text, searches))]
     return "\n\n".join(blocks) + "\n"
 
 

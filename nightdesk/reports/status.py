@@ -22,6 +22,16 @@ from nightdesk.reports.markup import counted
 from nightdesk.reports.numbers import exported
 from nightdesk.store.record import Event, Record
 
+_DOING = {
+    "choose": "choosing searches",
+    "search": "searching",
+    "fetch": "fetching",
+    "rank": "ranking",
+    "draw": "drawing claims",
+    "ground": "checking claims",
+    **dict.fromkeys(("aim", "probe", "confront"), "under attack"),
+}
+
 
 class SpecialistStatus(Frozen):
     name: str
@@ -32,6 +42,12 @@ class SpecialistStatus(Frozen):
     have: Counts  # what counts toward its floors
     shares_floors: bool  # over documents, the floors are the whole run's
     floor: Counts
+
+    @property
+    def activity(self) -> str:
+        if self.state == "working":
+            return _DOING.get(self.doing, self.doing or "starting")
+        return {"met": "floors met", "short": "below a floor"}.get(self.state, self.state)
 
 
 class RunSummary(Frozen):

@@ -63,7 +63,7 @@ def report(client: TheClient, run_id: str) -> HTMLResponse:
 def source(client: TheClient, run_id: str, source_id: str, start: int = 0, end: int = 0) -> HTMLResponse:
     found, snapshot = client.reading.source(run_id, source_id)
     lines = passages.lines(snapshot, [(start, end)])
-    return _page(client, "source", run_id=run_id, source=found, snapshot=snapshot, lines=lines)
+    return _page(client, "source", run_id=run_id, source=found, lines=lines)
 
 
 @router.get("/inbox")

@@ -8,9 +8,10 @@ import jinja2
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from nightdesk.domain.plan_rules import unrevisable
 from nightdesk.domain.run import Usage
 from nightdesk.reports import assets
-from nightdesk.reports.approvals import caps
+from nightdesk.reports.approvals import caps, searcher
 from nightdesk.reports.digest import changed, outcome
 from nightdesk.reports.document import is_link
 from nightdesk.reports.html import fragment
@@ -19,10 +20,11 @@ from nightdesk.reports.status import spend
 _HERE = Path(__file__).parent / "assets"
 
 
-def _moment(at: datetime | float) -> Markup:
+def _moment(at: datetime | float, style: str = "") -> Markup:
     """The script puts it in the reader's time zone."""
     at = at.astimezone(UTC) if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
-    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(timespec="seconds"), f"{at:%Y-%m-%d %H:%M} UTC")
+    element = Markup('<time datetime="{}" data-as="{}">{}</time>')
+    return element.format(at.isoformat(timespec="seconds"), style, f"{at:%Y-%m-%d %H:%M} UTC")
 
 
 def _cost(usage: Usage) -> str:
@@ -37,9 +39,10 @@ def _inlined() -> assets.Inlined:
 @cache
 def _templates() -> jinja2.Environment:
     made = assets.templates(_HERE)
-    made.filters.update(moment=_moment, cost=_cost, markdown=fragment, spend=spend, caps=caps, outcome=outcome, changed=changed)
-    made.tests["web_link"] = lambda url: is_link(url) and not url.startswith("file:")
-    made.globals["inlined"] = _inlined()
+    made.filters.update(moment=_moment, cost=_cost, markdown=fragment)
+    made.filters.update({said.__name__: said for said in (spend, caps, outcome, changed, searcher)})
+    made.tests["web_link"] = lambda url: is_link(url) and not url.lower().startswith("file:")
+    made.globals.update(inlined=_inlined(), unrevisable=unrevisable)
     return made
 
 

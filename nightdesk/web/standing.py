@@ -57,7 +57,9 @@ class NewSchedule(Shared):
         if self.file:
             return request
         # One run has the whole of the firing's budget.
-        return replace(request, max_cost=request.max_cost or self.max_cost, max_tokens=request.max_tokens or self.max_tokens)
+        return replace(
+            request, max_cost=request.max_cost or self.max_cost, max_tokens=request.max_tokens or self.max_tokens
+        )
 
 
 @router.post("/batches", status_code=201, tags=["batches"])
