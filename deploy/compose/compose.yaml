@@ -1,5 +1,5 @@
 # A whole deployment on one machine. Copy env.example to .env, fill it in, then: docker compose up -d --build
-# Nothing here asks for a login but PostgreSQL, so every port is published on loopback only.
+# Only PostgreSQL and the web app ask for a login, and nothing here has TLS, so every port is published on loopback only.
 name: nightdesk
 
 x-nightdesk: &nightdesk
@@ -8,7 +8,7 @@ x-nightdesk: &nightdesk
     dockerfile: deploy/Dockerfile
   init: true
   env_file: .env
-  environment:
+  environment: &environment
     TEMPORAL_ADDRESS: temporal:7233
     NIGHTDESK_DATABASE_URL: postgresql://nightdesk:${POSTGRES_PASSWORD:?set it in .env}@postgres/nightdesk
     SEARXNG_URL: http://searxng:8080
@@ -32,6 +32,22 @@ services:
   worker-inference:
     <<: *worker
     command: [worker, --queues, inference]
+
+  web:
+    <<: *nightdesk
+    restart: unless-stopped
+    command: [serve, --host, 0.0.0.0, --port, "8750"]
+    environment:
+      <<: *environment
+      NIGHTDESK_API_TOKEN: ${NIGHTDESK_API_TOKEN:?set it in .env}
+      NIGHTDESK_SERVE__TEMPORAL_UI: http://localhost:8233
+    ports: ["127.0.0.1:8750:8750"]
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8750/api/health')
 
   # docker compose run --rm cli run "QUESTION"
   cli:

@@ -1,10 +1,11 @@
-# Workers only: Temporal, PostgreSQL, SearXNG and the collector are yours to name below.
-#   kubectl create secret generic nightdesk --from-env-file=FILE    # NIGHTDESK_DATABASE_URL and the keys
+# Workers and the web app: Temporal, PostgreSQL, SearXNG and the collector are yours to name below.
+#   kubectl create secret generic nightdesk --from-env-file=FILE    # NIGHTDESK_DATABASE_URL, NIGHTDESK_API_TOKEN, keys
 #   kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - workers.yaml
+  - serve.yaml
   - prune.yaml
 images:
   - name: nightdesk
@@ -17,3 +18,4 @@ configMapGenerator:
       - SEARXNG_URL=http://searxng:8080
       - OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4318
       - NIGHTDESK_WORKER__DRAIN=60
+      - NIGHTDESK_SERVE__HOSTS=nightdesk-web

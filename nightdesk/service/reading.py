@@ -52,7 +52,7 @@ class Reading:
         """It does not count as shown, so a decision on it must name its version."""
         record = self._site.ledger.find(run_id)
         waiting = None if record.run().ended_at else record.approvals.waiting()
-        return waiting and approvals.described(record, waiting, self._site.folder(run_id))
+        return approvals.described(record, waiting, self._site.folder(run_id)) if waiting else None
 
     def inbox(self) -> list[Waiting]:
         """What has waited longest comes first."""

@@ -126,7 +126,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request, limit, received = Request(scope), self._door.largest(scope["path"]), 0
 
         async def counting() -> Message:
