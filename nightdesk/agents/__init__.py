@@ -1,0 +1,1 @@
+"""What coding agents use: the MCP server, and the files that tell them of it."""

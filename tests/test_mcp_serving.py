@@ -1,0 +1,150 @@
+"""`nightdesk mcp`, the installed command, as the SDK's own client sees it."""
+
+import asyncio
+import json
+import subprocess
+
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+
+from nightdesk.agents import server
+from tests.corpus import MEASURED, QUESTION
+
+
+class Agent:
+    def __init__(self, client):
+        self.client = client
+
+    async def __call__(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content[0].text
+        return result.structured_content or result.content[0].text
+
+    async def refused(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+    async def waited(self, run):
+        while (status := await self("get_status", run=run, wait=600))["status"] == "running":
+            pass
+        return status
+
+
+@pytest.fixture
+def talk(shell, world):
+    """Started in another folder than the project's, as some agents do."""
+
+    async def connected(conversation):
+        arguments, env = ["mcp", "--folder", str(shell.folder)], shell.environment | world.web
+        parameters = StdioServerParameters(command=str(shell.program), args=arguments, env=env, cwd="/")
+        with (shell.folder / "stderr.log").open("a") as log:
+            async with Client(stdio_client(parameters, log)) as client:
+                return await conversation(Agent(client))
+
+    return lambda conversation: asyncio.run(connected(conversation))
+
+
+def test_an_agent_completes_a_run_with_an_approval_across_a_restart_of_the_server(talk, docs):
+    async def begin(agent):
+        order = {"question": QUESTION, "docs": [docs[0].name], "depth": "quick", "approve": ["plan"], "key": "a"}
+        run = (await agent("start_run", **order))["id"]
+        assert (await agent("start_run", **order))["id"] == run
+        return run
+
+    async def finish(agent):
+        approval = (await agent.waited(run))["approval"]
+        assert approval["subject"] == "plan"
+        assert "awaiting_approval, and has no report" in await agent.refused("read_report", run=run)
+        assert "version: Field required" in await agent.refused("decide_approval", run=run, action="approve")
+        assert "no version 7" in await agent.refused("decide_approval", run=run, action="approve", version=7)
+        tasks = [approval["plan"]["tasks"][0] | {"questions": [QUESTION]}]
+        await agent(
+            "decide_approval", run="last", action="approve", version=approval["version"], edits={"tasks": tasks}
+        )
+        assert (await agent.waited(run))["next"].startswith("Call read_report")
+        assert MEASURED in await agent("read_report", run=run[:-2])
+        assert "approved by an agent" in await agent.refused("decide_approval", run=run, action="reject", version=1)
+        assert MEASURED in [row["quote"] for row in (await agent("recall", query=QUESTION))["memories"]]
+
+        check = await agent("check_draft", text=f"# Heron\n\n{MEASURED}", docs=[docs[0].name])
+        assert (await agent.waited(check["id"]))["findings"]["supported"] == 1
+        assert [entry["id"] for entry in (await agent("list_runs"))["runs"]] == [check["id"], run]
+
+    run = talk(begin)
+    talk(finish)
+
+
+def test_the_tools_are_these_and_faults_reach_the_agent_as_one_readable_line(talk, shell):
+    async def conversation(agent):
+        tools = {tool.name: tool for tool in (await agent.client.list_tools()).tools}
+        assert {name: tool.input_schema.get("required", []) for name, tool in tools.items()} == {
+            "start_run": [],
+            "get_status": ["run"],
+            "decide_approval": ["run", "action", "version"],
+            "read_report": ["run"],
+            "check_draft": [],
+            "recall": ["query"],
+            "list_runs": [],
+        }
+        assert "the web is left alone" in tools["start_run"].input_schema["properties"]["docs"]["description"]
+        assert "nightdesk.yaml: modle: unknown key" in await agent.refused("list_runs")
+        (shell.folder / "nightdesk.yaml").unlink()
+        for tool, arguments, cause in [
+            ("start_run", {"question": "q", "doc": ["notes"]}, "no argument 'doc'"),
+            ("start_run", {"question": "q", "docs": ["nowhere"]}, "nowhere: there is no such file"),
+            ("start_run", {"question": "q", "depth": "thorough"}, "depth: Input should be 'quick'"),
+            ("start_run", {"question": "q", "max_cost": -1}, "max_cost"),
+            ("start_run", {}, "question is empty"),
+            ("check_draft", {}, "either as a file or as text"),
+            ("get_status", {"run": "last"}, "no runs yet"),
+            ("recall", {"query": " "}, "query is empty"),
+        ]:
+            said = await agent.refused(tool, **arguments)
+            assert cause in said
+            assert "\n" not in said
+        assert await agent("list_runs") == {"runs": []}
+
+    (shell.folder / "nightdesk.yaml").write_text("modle: none")
+    talk(conversation)
+    assert "Traceback" not in (shell.folder / "stderr.log").read_text()
+
+
+def test_standard_output_holds_only_the_protocol_for_a_client_that_shakes_hands(shell, stack, docs):
+    (docs[0] / "old.doc").write_bytes(b"unreadable")
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    call = {"name": "start_run", "arguments": {"question": QUESTION, "docs": [str(docs[0])]}}
+    env = shell.environment | {
+        "TEMPORAL_ADDRESS": stack.environment["TEMPORAL_ADDRESS"],
+        "NIGHTDESK_TASK_QUEUE": "idle",
+    }
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([shell.program, "mcp"], env=env, cwd=shell.folder, text=True, **pipes) as process:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())["result"] if "id" in message else None
+
+        assert send(id=1, method="initialize", params=hello)["serverInfo"]["name"] == "nightdesk"
+        send(method="notifications/initialized")
+        # No worker polls its queue, so the call cannot have waited for the run.
+        assert send(id=2, method="tools/call", params=call)["structuredContent"]["status"] == "running"
+        rest, log = process.communicate()
+    assert (process.returncode, rest) == (0, "")
+    assert "Skipped" in log
+
+
+def test_a_long_report_comes_in_pages_that_add_up(monkeypatch):
+    class Finished:
+        def report(self):
+            return "".join(f"Line {n}.\n" for n in range(9000))
+
+    monkeypatch.setattr(server.api, "get", lambda _: Finished())
+    pages, offset = [], "0"
+    while offset:
+        page, _, offset = server.read_report("last", int(offset.rstrip(".]"))).partition(
+            "\n[The report goes on. Call read_report with offset "
+        )
+        pages.append(page)
+    assert (len(pages), "".join(pages)) == (3, Finished().report())
