@@ -4,13 +4,13 @@ import sys
 from typing import Annotated
 
 
-def main() -> None:
-    # Imported here because the processes that parse documents import this module too.
+def add_worker_command() -> None:
+    """Here, because the library knows nothing of the worker."""
+    # Imported late because the processes that parse documents import this module too.
     import typer
 
-    from nightdesk.cli.app import invoke
-    from nightdesk.cli.base import app, open_client
-    from nightdesk.telemetry import tracing
+    from nightdesk.cli.app import app
+    from nightdesk.cli.base import open_client
 
     @app.command(rich_help_panel="Stack")
     def worker(
@@ -30,6 +30,12 @@ def main() -> None:
             client.up()
         program.main(config)
 
+
+def main() -> None:
+    from nightdesk.cli.app import invoke
+    from nightdesk.telemetry import tracing
+
+    add_worker_command()
     with tracing.command(" ".join(["nightdesk", *sys.argv[1:2]])):
         code = invoke(sys.argv[1:])
     sys.exit(code)

@@ -13,16 +13,18 @@ import typer
 from nightdesk.cli import (
     checking,
     control,
+    examples,
+    exporting,
     following,
     instruments,
     interview,
+    naming,
     overnight,
     remembering,
     serving,
     surveying,
 )
 from nightdesk.cli.base import (
-    EXIT_CODES,
     AsJson,
     Detach,
     DryRun,
@@ -38,7 +40,10 @@ from nightdesk.cli.base import (
     start,
 )
 from nightdesk.cli.options import filters, research, taking
+from nightdesk.cli.terminal import put, say
 from nightdesk.errors import InputError, NightdeskError
+
+__all__ = ["app", "invoke"]
 
 if TYPE_CHECKING:
     from nightdesk.request import Request
@@ -72,19 +77,23 @@ def run(
 
 
 @app.command(rich_help_panel="Research")
-def wait(run_id: RunId, as_json: AsJson = False) -> int:
+def wait(run_id: Annotated[str, naming.argument(also="a batch's id")], as_json: AsJson = False) -> int:
     """Follow a run to its end and print the report, or a batch and print its digest."""
     with open_client() as client:
+        run_id = naming.run_or_batch(client, run_id)
         return (follow_batch if client.ledger.batches.get(run_id) else follow)(client, run_id, as_json)
 
 
 @app.command(rich_help_panel="Research")
-def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None, as_json: AsJson = False) -> None:
+def status(
+    run_id: Annotated[str | None, naming.argument("[RUN]", "a batch's id")] = None, as_json: AsJson = False
+) -> None:
     """Show where a run or a batch stands, and what awaits approval. Without RUN, the latest run."""
     from nightdesk.cli import printing
     from nightdesk.store.ledger import Selection
 
     with open_client() as client:
+        run_id = run_id and naming.run_or_batch(client, run_id)
         latest = [] if run_id else client.ledger.runs(Selection(limit=1))
         if run_id and client.ledger.batches.get(run_id):
             batch = client.batches.status(run_id)
@@ -92,7 +101,7 @@ def status(run_id: Annotated[str | None, typer.Argument(metavar="[RUN]")] = None
         elif run_id or latest:
             show(client, run_id or latest[0].id, as_json)
         else:
-            print("null" if as_json else "There are no runs yet.")
+            put("null" if as_json else "There are no runs yet.")
 
 
 @app.command("list", rich_help_panel="Research")
@@ -116,63 +125,21 @@ def logs(
 ) -> int:
     """Print what has happened in a run."""
     with open_client() as client:
-        events = client.events(run_id, follow=tail)
+        events = client.events(client.ledger.resolve(run_id), follow=tail)
         if as_json and not tail:
             print_json([event._asdict() for event in events])
         try:
             for event in events:
                 said = f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.at))}  {event.kind:<11}"
                 line = "  ".join(filter(None, (said, event.key, event.text)))
-                print(json.dumps(event._asdict()) if as_json else line, flush=True)
+                put(json.dumps(event._asdict()) if as_json else line)
         except KeyboardInterrupt:
             return 130
     return 0
 
 
-@app.command(rich_help_panel="Research")
-def export(
-    run_id: RunId,
-    form: Annotated[
-        str, typer.Option("--format", help="markdown, html, pdf, docx, json, csv, xlsx, bibtex, or bundle for `audit`.")
-    ] = "markdown",
-    output: Annotated[Path | None, typer.Option("-o", "--output", help="Write to this file.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
-) -> int:
-    """Print a run's report, or its whole ledger."""
-    from nightdesk.reports.formats import format_of
-
-    chosen = format_of(form)
-    chosen = "json" if as_json and chosen in ("markdown", "csv", "bibtex") else chosen
-    with open_client() as client:
-        if not (made := client.file(run_id, chosen)):
-            ending = client.status(run_id, asking=False).status
-            print(f"Run {run_id} is {ending}, and has no report. --format json gives its evidence.", file=sys.stderr)
-            return EXIT_CODES[ending] or 4
-        if output and chosen == "markdown" and b"](artifacts/" in made.content:
-            print(f"It links to artifacts/, which is in {client.status(run_id, asking=False).folder}.", file=sys.stderr)
-    if made.is_text and chosen != "html":
-        _write(made.content, output)
-        return 0
-    output = output or (Path(made.name) if sys.stdout.isatty() or as_json else None)
-    _write(made.content, output)
-    marked = {"fingerprint": made.fingerprint} if made.fingerprint else {}
-    if output or marked:
-        with_mark = f", with the fingerprint {made.fingerprint}" if marked else ""
-        print(f"Wrote {output or 'the bundle'}{with_mark}.", file=sys.stderr)
-    if as_json:
-        print_json({"id": run_id, "path": str(output), **marked})
-    return 0
-
-
-def _write(content: bytes, output: Path | None) -> None:
-    try:
-        output.write_bytes(content) if output else sys.stdout.buffer.write(content)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot write {output or 'the export'}: {error.strerror}.") from None
-
-
+app.command("open", rich_help_panel="Research")(exporting.open_report)
+app.command(rich_help_panel="Research")(exporting.export)
 _command: Callable[..., object]
 for _command in (surveying.survey, surveying.review, interview.new, surveying.validate):
     app.command(rich_help_panel="Surveys and specs")(_command)
@@ -191,7 +158,8 @@ for _command in control.COMMANDS:
 for _command in (overnight.batch, overnight.diff):
     app.command(rich_help_panel="Overnight")(_command)
 app.add_typer(overnight.schedule, name="schedule", rich_help_panel="Overnight")
-app.command(rich_help_panel="Serving")(serving.serve)
+for _command in (serving.serve, serving.mcp, serving.init):
+    app.command(rich_help_panel="Browsers and agents")(_command)
 
 
 @app.command(rich_help_panel="Stack")
@@ -212,7 +180,7 @@ def prune(
     else:
         snapshots = f"{counted(pruned.snapshots, 'snapshot')} ({pruned.snapshot_bytes / 1e6:.1f} MB)"
         runs = f"{counted(len(pruned.runs), 'run')}, {counted(len(pruned.batches), 'batch')}"
-        print(f"{'Would remove' if dry_run else 'Removed'} {runs} and {snapshots}.")
+        put(f"{'Would remove' if dry_run else 'Removed'} {runs} and {snapshots}.")
 
 
 @app.command(rich_help_panel="Stack")
@@ -231,7 +199,7 @@ def down(as_json: AsJson = False) -> None:
         stopped = client.down()
         if stopped and client.ledger.schedules.all():
             client.say("No schedule fires until `nightdesk up`.")
-    print_json({"stopped": stopped}) if as_json else print("Stopped." if stopped else "Nothing was running.")
+    print_json({"stopped": stopped}) if as_json else put("Stopped." if stopped else "Nothing was running.")
 
 
 @app.command(rich_help_panel="Stack")
@@ -246,9 +214,9 @@ def doctor(as_json: AsJson = False) -> int:
     else:
         parts = {name: part for name, part in found.items() if isinstance(part, dict)}
         for name, part in parts.items():
-            print(f"{'ok' if part['ok'] else 'FIX':<4}{name:<11}{part['detail']}")
+            put(f"{'ok' if part['ok'] else 'FIX':<4}{name:<11}{part['detail']}")
             for inner, state in part.get("each", {}).items():
-                print(f"{'':<15}{inner:<18}{state['detail']}")
+                put(f"{'':<15}{inner:<18}{state['detail']}")
     return 0 if found["ok"] else 1
 
 
@@ -256,6 +224,7 @@ def invoke(arguments: list[str]) -> int:
     """Run a command. An expected error is one line, and never a traceback."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    examples.attach(app)
     try:
         return int(app(arguments or ["--help"], prog_name="nightdesk", standalone_mode=False) or 0)
     except typer.TyperException as error:
@@ -264,5 +233,5 @@ def invoke(arguments: list[str]) -> int:
         message, code = str(error), 2 if isinstance(error, InputError) else 1
     except OSError as error:
         message, code = f"{error.filename or 'The system'}: {error.strerror or error}.", 1
-    print(f"nightdesk: {' '.join(message.split())}", file=sys.stderr)
+    say(f"nightdesk: {' '.join(message.split())}")
     return code

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nightdesk.cli import printing, progress
+from nightdesk.cli import printing
+from nightdesk.cli.terminal import say
 from nightdesk.client import Client
 from nightdesk.errors import InputError
 from nightdesk.reports.approvals import Pending, as_markdown
@@ -17,7 +18,7 @@ def is_possible() -> bool:
 
 
 def _read(prompt: str) -> str:
-    print(prompt, end="", file=sys.stderr, flush=True)
+    say(prompt, end="")
     if not (line := sys.stdin.readline()):
         raise EOFError
     return line.strip()
@@ -61,7 +62,7 @@ def ask(client: Client, run_id: str, pending: Pending) -> bool:
             if (decided := _answer(client, run_id, pending)) is not None:
                 return decided
         except InputError as error:
-            progress.say(str(error))
+            say(str(error))
             if client.ledger.record(run_id).run().ended_at:
                 break
         except EOFError:

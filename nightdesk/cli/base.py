@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nightdesk.cli import naming
+from nightdesk.cli.terminal import put, say
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,14 +16,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
-    add_completion=False,
+    rich_markup_mode="rich",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 EXIT_CODES = {"running": 0, "done": 0, "partial": 0, "failed": 1, "paused": 4, "awaiting_approval": 4}
 EXIT_CODES |= dict.fromkeys(("no_evidence", "discarded", "rejected", "cancelled"), 3)
-RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+RunId = Annotated[str, naming.argument()]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return at once, and leave the run going.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and an estimate. Start nothing.")]
@@ -50,11 +52,11 @@ def open_client() -> "Client":
 
     config = settings.load()
     logs.configure(logging.WARNING, config)
-    return Client(config, progress.say, progress.Reading())
+    return Client(config, say, progress.Reading())
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False, indent=2))
+    put(json.dumps(value, ensure_ascii=False, indent=2))
 
 
 def show(client: "Client", run_id: str, as_json: bool, *, asking: bool = True) -> None:
@@ -68,15 +70,15 @@ def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -
     from nightdesk.cli import asking, printing, progress
 
     if detach:
-        show(client, run_id, as_json) if as_json else print(run_id)
-        progress.say(f"To follow it: nightdesk wait {run_id}")
+        show(client, run_id, as_json) if as_json else put(run_id)
+        say(f"To follow it: nightdesk wait {run_id}")
         return 0
     try:
         while (last := progress.watch(client.follow(run_id))).status == "awaiting_approval" and asking.is_possible():
             if last.approval and not asking.ask(client, run_id, last.approval):
                 break
     except KeyboardInterrupt:
-        progress.say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
+        say(f"Detached; the run goes on. Come back with `nightdesk wait {run_id}`, or stop it with `cancel`.")
         return 130
     if as_json:
         asked = last.calculations[0]["result"] if last.calculations and not last.calculations[0]["claim"] else {}
@@ -115,13 +117,13 @@ def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = Fals
     try:
         last = client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
     except KeyboardInterrupt:
-        progress.say(f"Detached; the batch goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
+        say(f"Detached; the batch goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
         return 130
     if as_json:
         print_json(last.model_dump(mode="json"))
     else:
-        print(name) if detach else printing.print_digest(last)
-    progress.say(f"To follow it: nightdesk wait {name}" if detach else f"Digest: {last.digest_path}")
+        put(name) if detach else printing.print_digest(last)
+    say(f"To follow it: nightdesk wait {name}" if detach else f"Digest: {last.digest_path}")
     return 0 if detach else EXIT_CODES[last.status]
 
 

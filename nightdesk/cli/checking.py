@@ -1,11 +1,13 @@
 """The commands that check finished work: anyone's draft, claim and document pairs, a report, a bundle."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from nightdesk.cli import naming
 from nightdesk.cli.base import (
     AsJson,
     CriticModel,
@@ -20,6 +22,7 @@ from nightdesk.cli.base import (
     paths,
     print_json,
 )
+from nightdesk.cli.terminal import put
 from nightdesk.errors import InputError
 
 
@@ -65,11 +68,13 @@ def verify(
     with open_client() as client:
         for result in client.verify(pairs, Request("", max_cost=max_cost, max_tokens=max_tokens)):
             # Escaped, so that no reader takes a separator inside a quote for the end of the line.
-            print(json.dumps(result), flush=True)
+            put(json.dumps(result))
 
 
 def critique(
-    subject: Annotated[str, typer.Argument(metavar="RUN|FILE", help="A run's id, or a document.")],
+    subject: Annotated[
+        str, typer.Argument(metavar="RUN|FILE", help="A run's id, the start of one, or `last`; or a document.")
+    ],
     ensemble: Ensemble = False,
     bias: Annotated[bool, typer.Option("--bias", help="Add the bias audit.")] = False,
     focus: Annotated[str, typer.Option(metavar="TEXT", help="What the critics should look at hardest.")] = "",
@@ -92,7 +97,7 @@ def critique(
         max_tokens=max_tokens,
     )
     with open_client() as client:
-        run_id = client.critique(subject, request)
+        run_id = client.critique(subject if os.path.lexists(subject) else naming.run_or_else(client, subject), request)
         return follow_new(client, run_id, as_json, detach)
 
 
@@ -107,8 +112,8 @@ def audit(
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif found.ok:
-        print(clean(f"Run {found.run} is intact. Snapshots: {found.snapshots}. Quotes: {found.quotes}."))
-        print(f"Fingerprint: {found.fingerprint}")
+        put(clean(f"Run {found.run} is intact. Snapshots: {found.snapshots}. Quotes: {found.quotes}."))
+        put(f"Fingerprint: {found.fingerprint}")
     else:
-        print("\n".join(clean(f"FAILED {p.kind}: {p.name} {p.cause}") for p in found.problems))
+        put("\n".join(clean(f"FAILED {p.kind}: {p.name} {p.cause}") for p in found.problems))
     return 0 if found.ok else 1

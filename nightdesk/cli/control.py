@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from nightdesk.cli import naming
 from nightdesk.cli.base import AsJson, open_client, show
 from nightdesk.cli.options import amendments, filters, taking
+from nightdesk.cli.terminal import say
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,28 +18,40 @@ if TYPE_CHECKING:
     from nightdesk.service.control import Changes
     from nightdesk.store.ledger import Selection
 
-Target = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or a batch's.")]
-Words = Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", show_default=False)]
+Target = Annotated[str | None, naming.argument("[RUN]", "a batch's id")]
+Words = Annotated[list[str], naming.argument("[RUN] TEXT", "a batch's id. Then the text, in quotes")]
 Version = Annotated[int | None, typer.Option(min=1, help="The version that you read. By default, the last shown here.")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who decides. By default, your user name.")]
 _LIVE = ("running", "awaiting_approval", "paused")
 
 
 def _apply(
-    name: str | None, which: "Selection", open_to: Collection[str], act: Callable[["Client", str], None], as_json: bool
+    name: str | None,
+    which: "Selection",
+    open_to: Collection[str],
+    act: Callable[["Client", str], None],
+    as_json: bool,
+    whole: Literal["pause", "resume", "cancel"] | None = None,
 ) -> int:
-    """Of the runs that filters choose, those with a status in `open_to` are acted on. One refusal stops no other."""
-    from nightdesk.cli import printing, progress
+    """Of the runs that filters choose, those with a status in `open_to` are acted on. One refusal stops no other.
+
+    `whole` is the same act, for all of a batch.
+    """
+    from nightdesk.cli import printing
     from nightdesk.client import EVERY_RUN
 
     if (name is None) == (which == EVERY_RUN):
         raise InputError("Give either RUN, or filters such as --batch and --status.")
     with open_client() as client:
         if name is not None and not client.ledger.batches.get(name):
-            act(client, name)
-            show(client, name, as_json, asking=False)
+            act(client, run_id := client.ledger.resolve(name))
+            show(client, run_id, as_json, asking=False)
             return 0
         found = [run for run in client.runs(replace(which, batch=name or which.batch)) if run.status in open_to]
+        if name and whole:
+            client.control.tell_batch(name, whole)
+            printing.print_runs(client.summaries([run.id for run in found]), as_json, "No run was changed.")
+            return 0
         # Those that are queued come first, or else each would start as the one before it made room.
         chosen = [run.id for run in sorted(found, key=lambda run: not run.queued)]
         done = []
@@ -46,7 +60,7 @@ def _apply(
                 act(client, run)
                 done.append(run)
             except InputError as error:
-                progress.say(str(error))
+                say(str(error))
         printing.print_runs(client.summaries(done), as_json, "No run was changed.")
     return 0 if done == chosen else 1
 
@@ -74,7 +88,7 @@ def approve(
     """Approve the plan, the searches or the report that a run has shown. `wait` follows it."""
 
     def act(client: "Client", run: str) -> None:
-        if plan and run != run_id:
+        if plan and (run_id is None or client.ledger.batches.get(run_id)):
             raise InputError("--plan is for one run.")
         client.control.decide(run, "approve", version=version, by=by, edits=plan)
 
@@ -113,13 +127,18 @@ def revise(words: Words, version: Version = None, by: By = "", *, which: "Select
 @taking(which=filters)
 def pause(run_id: Target = None, *, which: "Selection", as_json: AsJson = False) -> int:
     """Hold a run once its calls in flight have finished."""
-    return _apply(run_id, which, _LIVE[:2], lambda client, run: client.control.pause(run), as_json)
+    return _apply(run_id, which, _LIVE[:2], lambda client, run: client.control.pause(run), as_json, "pause")
 
 
 @taking(which=filters, changes=amendments)
 def resume(run_id: Target = None, *, changes: "Changes", which: "Selection", as_json: AsJson = False) -> int:
     """Let a paused run go on, with the keys now in the environment, and any new budget or model."""
-    return _apply(run_id, which, ("paused",), lambda client, run: client.control.resume(run, changes), as_json)
+    from nightdesk.service.control import NO_CHANGES
+
+    def act(client: "Client", run: str) -> None:
+        client.control.resume(run, changes)
+
+    return _apply(run_id, which, ("paused",), act, as_json, "resume" if changes == NO_CHANGES else None)
 
 
 @taking(which=filters, changes=amendments)
@@ -138,7 +157,7 @@ def steer(words: Words, *, which: "Selection", as_json: AsJson = False) -> int:
 @taking(which=filters)
 def cancel(run_id: Target = None, *, which: "Selection", as_json: AsJson = False) -> int:
     """End a run, and keep its evidence."""
-    return _apply(run_id, which, _LIVE, lambda client, run: client.control.cancel(run), as_json)
+    return _apply(run_id, which, _LIVE, lambda client, run: client.control.cancel(run), as_json, "cancel")
 
 
 COMMANDS = (approve, reject, revise, pause, resume, retry, steer, cancel)

@@ -45,7 +45,8 @@ def ask(
         request, question=question, web=web, depth=depth, template=template, length=length, memory=not no_memory
     )
     with open_client() as client:
-        return follow_new(client, client.derive(run_id, "ask", request, offline=no_research), as_json, detach)
+        started = client.derive(client.ledger.resolve(run_id), "ask", request, offline=no_research)
+        return follow_new(client, started, as_json, detach)
 
 
 @taking(request=_writing)
@@ -62,7 +63,9 @@ def brainstorm(
     """Give ideas from a run's findings, each with a pre-mortem, a cheap test and a cited "why now". Needs a model."""
     inputs = {"constraints": "; ".join(constraints or []), "validate_top": validate_top}
     with open_client() as client:
-        started = client.derive(run_id, "brainstorm", replace(request, inputs=inputs, memory=not no_memory))
+        started = client.derive(
+            client.ledger.resolve(run_id), "brainstorm", replace(request, inputs=inputs, memory=not no_memory)
+        )
         return follow_new(client, started, as_json, detach)
 
 
@@ -78,7 +81,9 @@ def rewrite(
 ) -> int:
     """Write a run's report again, as a new run, with no new research."""
     with open_client() as client:
-        started = client.derive(run_id, "rewrite", replace(request, template=template, length=length))
+        started = client.derive(
+            client.ledger.resolve(run_id), "rewrite", replace(request, template=template, length=length)
+        )
         return follow_new(client, started, as_json, detach)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTokens, follow_new, open_client, print_json
 from nightdesk.cli.options import research, taking
+from nightdesk.cli.terminal import put
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def _print(made: list["Calculation"], as_json: bool) -> None:
         series = calculation.series
         name = f"{series.name}: " if series else ""
         note = f" {series.note}" if series and series.note else ""
-        print(f"{'FLAGGED ' * (calculation.outcome == 'failed')}{name}{calculation.summary}{note}")
+        put(f"{'FLAGGED ' * (calculation.outcome == 'failed')}{name}{calculation.summary}{note}")
 
 
 @taking(request=research)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from nightdesk.cli.base import AsJson, open_client, print_json
+from nightdesk.cli.terminal import put, say
 from nightdesk.errors import InputError
 
 QUESTIONS = {
@@ -32,7 +33,7 @@ def _items(text: str) -> list[str]:
 
 
 def _ask(question: str) -> str:
-    print(question, "> ", sep="\n", end="", file=sys.stderr, flush=True)
+    say(f"{question}\n> ", end="")
     return sys.stdin.readline().strip()
 
 
@@ -142,7 +143,7 @@ def new(
         (verdict,) = validate([str(path)], client.settings)
     if verdict.error:
         raise InputError(f"Your answers are in {path}, which needs a fix. {verdict.error}")
-    print_json({"path": str(path), "command": command, "spec": spec}) if as_json else print(
+    print_json({"path": str(path), "command": command, "spec": spec}) if as_json else put(
         f"Wrote {path}. To run it: {command}"
     )
     return 0

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, follow_batch, open_client, print_json
+from nightdesk.cli.base import AsJson, Detach, RunId, follow_batch, open_client, print_json
 from nightdesk.cli.options import research, shared_terms, taking
+from nightdesk.cli.terminal import put
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,24 +41,21 @@ def batch(
             if as_json:
                 print_json({"id": None, "runs": [preview.model_dump(mode="json") for preview in previews]})
             else:
-                print("\n".join(f"{preview.question[:100]}: {preview.estimate}" for preview in previews))
+                put("\n".join(f"{preview.question[:100]}: {preview.estimate}" for preview in previews))
             return 0
         name = client.batches.submit(file, request, terms, fresh=fresh)
         printing.say_submitted(client.ledger, name)
         return follow_batch(client, name, as_json, detach)
 
 
-def diff(
-    earlier: Annotated[str, typer.Argument(metavar="RUN")],
-    later: Annotated[str, typer.Argument(metavar="RUN")],
-    as_json: AsJson = False,
-) -> None:
+def diff(earlier: RunId, later: RunId, as_json: AsJson = False) -> None:
     """Say what is new, overturned or no longer supported in the second run, against the first."""
     from nightdesk.cli import printing
     from nightdesk.domain.changes import tally
     from nightdesk.reports.changes import blocks
 
     with open_client() as client:
+        earlier, later = map(client.ledger.resolve, (earlier, later))
         changes = client.diff(earlier, later)
     if as_json:
         by_fate = {str(fate): [c.model_dump(mode="json") for c in changes if c.fate == fate] for fate in tally(changes)}
@@ -83,13 +81,13 @@ def _print(found: list["ScheduleStatus"]) -> None:
     }
     for entry in found:
         what = entry.questions[0][:100] if len(entry.questions) == 1 else f"{len(entry.questions)} questions"
-        print(f"{entry.name}: {what}\n  {entry.cron} ({entry.zone}), {notes.get(entry.state, entry.state)}")
+        put(f"{entry.name}: {what}\n  {entry.cron} ({entry.zone}), {notes.get(entry.state, entry.state)}")
         for moment in entry.next_firings[:1]:
-            print(f"  Next: {moment.astimezone(ZoneInfo(entry.zone)):%a %Y-%m-%d %H:%M:%S %Z}")
+            put(f"  Next: {moment.astimezone(ZoneInfo(entry.zone)):%a %Y-%m-%d %H:%M:%S %Z}")
         for line in filter(
             None, (entry.last and f"Last: {_firing(entry.last)}", entry.missed and f"Missed: {entry.missed}")
         ):
-            print(f"  {line}")
+            put(f"  {line}")
 
 
 @schedule.command()
@@ -134,7 +132,7 @@ def list_schedules(as_json: AsJson = False) -> None:
     if as_json:
         print_json([entry.model_dump(mode="json") for entry in found])
     else:
-        _print(found) if found else print("There are no schedules.")
+        _print(found) if found else put("There are no schedules.")
 
 
 @schedule.command()
@@ -145,7 +143,7 @@ def history(name: Name, as_json: AsJson = False) -> None:
     if as_json:
         print_json([entry.model_dump(mode="json") for entry in firings])
     else:
-        print("\n".join(map(_firing, firings)) or "It has not fired yet.")
+        put("\n".join(map(_firing, firings)) or "It has not fired yet.")
 
 
 def _telling(action: Literal["pause", "resume", "trigger", "remove"], text: str) -> None:
@@ -154,7 +152,7 @@ def _telling(action: Literal["pause", "resume", "trigger", "remove"], text: str)
         with open_client() as client:
             client.schedules.tell(name, action)
             if action == "remove":
-                print_json({"name": name, "removed": True}) if as_json else print(f"Removed {name}. Its runs are kept.")
+                print_json({"name": name, "removed": True}) if as_json else put(f"Removed {name}. Its runs are kept.")
             else:
                 found = client.schedules.status(name)
                 print_json(found.model_dump(mode="json")) if as_json else _print([found])

@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from nightdesk.cli.base import print_json
-from nightdesk.cli.progress import say, view
+from nightdesk.cli.progress import view
+from nightdesk.cli.terminal import harmless, put, say
 from nightdesk.client import outline
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import UNFINISHED
@@ -75,11 +76,11 @@ def say_outcome(status: RunStatus) -> None:
 
 def print_markdown(markdown: str, stream: TextIO | None = None) -> None:
     if not (stream := stream or sys.stdout).isatty():
-        print(markdown, end="", file=stream)
+        put(markdown, end="", file=stream)
         return
     parser, page = MarkdownIt().enable("table"), Markdown("")
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # it would leave file: links as markup
-    page.parsed = parser.parse(markdown)
+    page.parsed = parser.parse(harmless(markdown))
     Console(width=min(Console(file=stream).width, 110), file=stream).print(page)
 
 
@@ -104,7 +105,7 @@ def print_runs(runs: Sequence[RunSummary], as_json: bool, otherwise: str) -> Non
         print_json([run.model_dump(mode="json") for run in runs])
     else:
         width = max((len(run.state) for run in runs), default=0)
-        print("\n".join(f"{run.id}  {run.state:<{width}}  {run.question[:100]}" for run in runs) or otherwise)
+        put("\n".join(f"{run.id}  {run.state:<{width}}  {run.question[:100]}" for run in runs) or otherwise)
 
 
 def _when(moment: datetime) -> str:
@@ -124,12 +125,12 @@ def _health(status: RunStatus) -> Iterator[str]:
 
 
 def print_status(status: RunStatus) -> None:
-    print(f"Run {status.id}: {status.question}")
+    put(f"Run {status.id}: {status.question}")
     Console().print(view(status))
     if status.trust and status.trust.claims:
-        print(trust_line(status.trust))
+        put(trust_line(status.trust))
         for entry in status.trust.most_attacked:
-            print(f"  {entry.verdict}: {shorten(entry.text, 160)} ({'; '.join(entry.reasons)})")
+            put(f"  {entry.verdict}: {shorten(entry.text, 160)} ({'; '.join(entry.reasons)})")
     counts = {"Claims": status.findings, "Changes": status.changes, "Critics": status.critics, "Judge": status.scores}
     if survey := status.survey:
         counts |= {"Cells": survey.cells, "Entities": survey.entities, "Most attacked": survey.most_attacked}  # type: ignore[dict-item]
@@ -139,10 +140,10 @@ def print_status(status: RunStatus) -> None:
             for name, value in (results or {}).items()
             if value != 0 or title == "Judge"
         ]:
-            print(f"{title}: {', '.join(said)}")
+            put(f"{title}: {', '.join(said)}")
     for line in filter(None, (*_health(status), status.reason, status.report_path and f"Report: {status.report_path}")):
-        print(line)
+        put(line)
     if status.approval:
-        print()
+        put()
         print_approval(status.approval)
-        print("", *_to_decide(status), sep="\n")
+        put("", *_to_decide(status))

@@ -11,6 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from nightdesk.cli.terminal import harmless, say
 from nightdesk.reports.cells import SurveyStatus
 from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
@@ -28,8 +29,9 @@ _DOING = {
 }
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def _text(text: str, style: str = "") -> Text:
+    """rich would read markup in a plain string."""
+    return Text(harmless(text), style=style)
 
 
 class Reading:
@@ -94,11 +96,11 @@ def _passes(survey: SurveyStatus) -> str:
 def view(status: RunStatus) -> Group:
     table = Table("specialist", *_COLUMNS, "", box=None, pad_edge=False)
     for name, counts, specialist in _rows(status):
-        table.add_row(name, *counts.values(), Text(_doing(specialist) if specialist else ""))
+        table.add_row(_text(name), *counts.values(), _text(_doing(specialist) if specialist else ""))
     phase = f" ({_phase(status)})" if status.phase else ""
-    lines = [Text(f"{status.status}{phase} · {spend(status.usage)}", style="bold")]
-    lines += [Text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
-    lines += [Text(_passes(status.survey))] if status.survey else []
+    lines = [_text(f"{status.status}{phase} · {spend(status.usage)}", style="bold")]
+    lines += [_text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
+    lines += [_text(_passes(status.survey))] if status.survey else []
     return Group(*lines, *([table] if status.specialists else []))
 
 

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from nightdesk.cli import naming
 from nightdesk.cli.base import AsJson, open_client, print_json
+from nightdesk.cli.terminal import put
 from nightdesk.errors import InputError
 
 memory = typer.Typer(help="Read memory, or take things out of it.", no_args_is_help=False)
@@ -26,35 +28,37 @@ def recall(
     if as_json:
         print_json(found)
     else:
-        print("\n\n".join("\n".join(lines(row)) for row in found) or "Nothing is remembered on that.")
+        put("\n\n".join("\n".join(lines(row)) for row in found) or "Nothing is remembered on that.")
 
 
 @memory.command("show")
 def show_memory(
-    name: Annotated[str | None, typer.Argument(metavar="[ID|RUN]")] = None, limit: Limit = 20, as_json: AsJson = False
+    name: Annotated[str | None, naming.argument("[ID|RUN]", "a memory's id")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
 ) -> None:
     """Show one memory, those of one run, or the newest."""
     from nightdesk.reports.markup import counted
     from nightdesk.reports.memories import lines
 
     with open_client() as client:
-        found = client.memory.show(name, limit)
+        found = client.memory.show(name and naming.run_or_else(client, name), limit)
     if as_json:
         print_json(found)
     else:
         counts = ", ".join(counted(count, level) for level, count in found["counts"].items())
-        print(f"Memory holds {counts or 'nothing'}.", *("\n".join(lines(row)) for row in found["memories"]), sep="\n\n")
+        put(f"Memory holds {counts or 'nothing'}.", *("\n".join(lines(row)) for row in found["memories"]), sep="\n\n")
 
 
 def _say_forgotten(count: int, as_json: bool) -> None:
-    print_json({"forgotten": count}) if as_json else print(f"Memories forgotten: {count:,}.")
+    print_json({"forgotten": count}) if as_json else put(f"Memories forgotten: {count:,}.")
 
 
 @memory.command()
-def forget(names: Annotated[list[str], typer.Argument(metavar="ID|RUN...")], as_json: AsJson = False) -> None:
+def forget(names: Annotated[list[str], naming.argument("ID|RUN...", "a memory's id")], as_json: AsJson = False) -> None:
     """Forget these memories, or all that these runs left. The runs themselves stay."""
     with open_client() as client:
-        _say_forgotten(client.memory.forget(names), as_json)
+        _say_forgotten(client.memory.forget([naming.run_or_else(client, name) for name in names]), as_json)
 
 
 @memory.command("clear")
@@ -100,7 +104,7 @@ def show_profile(as_json: AsJson = False) -> None:
     if as_json:
         print_json(found.model_dump())
     else:
-        print("\n".join(map(str, found.entries)) or "There is no profile. `nightdesk profile set` makes one.")
+        put("\n".join(map(str, found.entries)) or "There is no profile. `nightdesk profile set` makes one.")
 
 
 @profile.command("clear")

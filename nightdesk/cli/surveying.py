@@ -8,6 +8,7 @@ import typer
 
 from nightdesk.cli.base import AsJson, Detach, DryRun, MaxCost, MaxTokens, RunId, open_client, print_json, start
 from nightdesk.cli.options import research, taking
+from nightdesk.cli.terminal import put, say
 
 if TYPE_CHECKING:
     from nightdesk.request import Request
@@ -58,12 +59,12 @@ def _review_lines(found: dict[str, Any]) -> dict[str, list[str]]:
 def review(run_id: RunId, as_json: AsJson = False) -> None:
     """List a survey's missing fields, conflicts, duplicates and high not-found rates."""
     with open_client() as client:
-        found = client.review(run_id)
+        found = client.review(client.ledger.resolve(run_id))
     if as_json:
         print_json(found)
         return
     parts = ["\n  ".join([f"{title}:", *lines]) for title, lines in _review_lines(found).items() if lines]
-    print(f"{found['completeness']:.0%} of the cells have a value.", *(parts or ["Nothing needs a look."]), sep="\n\n")
+    put(f"{found['completeness']:.0%} of the cells have a value.", *(parts or ["Nothing needs a look."]), sep="\n\n")
 
 
 def validate(
@@ -75,12 +76,11 @@ def validate(
 ) -> int:
     """Check files of your own. With none, the settings and the files in the home. Starts nothing."""
     from nightdesk import validating
-    from nightdesk.cli.progress import say
 
     with open_client() as client:
         found = list(validating.validate([*(files or []), *(recipe or [])], client.settings))
     if as_json:
         print_json({"ok": not any(entry.error for entry in found), "files": [entry._asdict() for entry in found]})
     for entry in () if as_json else found:
-        say(f"nightdesk: {entry.error}") if entry.error else print(f"ok  {entry.file} ({entry.kind})")
+        say(f"nightdesk: {entry.error}") if entry.error else put(f"ok  {entry.file} ({entry.kind})")
     return 2 * any(entry.error for entry in found)
