@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator
 
 import docx
@@ -29,7 +30,7 @@ _PARAGRAPHS = {
     "Heading 2": (_SANS, 12.5, INK, 14, 4),
     **{f"Heading {level}": (_SANS, 11, INK, 12, 3) for level in (3, 4, 5)},
     "Label": (_SERIF, 11, INK, 8, 4),
-    "Quote": (_SERIF, 11, INK, 0, 8),
+    "Quote": (_SERIF, 11, INK, 4, 10),
     "Note": (_SERIF, 9.5, INK, 0, 4),
     "Code": (_MONO, 8, INK, 4, 10),
     "Rule": (_SERIF, 4, INK, 0, 10),
@@ -42,6 +43,8 @@ _PARAGRAPHS = {
 _LISTS = [f"List {kind}{level}" for kind in ("Bullet", "Number") for level in ("", " 2", " 3")]
 # Word refuses a file whose properties are out of the schema's order. These come after any that is set by hand here.
 _AFTER_BORDERS = ("w:tabs", "w:suppressAutoHyphens", "w:spacing", "w:ind", "w:contextualSpacing", "w:jc")
+_LANGUAGES = {"val": ["en-US"], "eastAsia": ["zh-CN", "ja-JP", "ko-KR"], "bidi": ["ar-SA", "he-IL", "hi-IN", "th-TH"]}
+_COMPLEX = re.compile("[\u0900-\u0eff]")  # Indic scripts, Thai and Lao
 _LONGEST_PROPERTY, _LONGEST_TIP = 255, 250
 
 
@@ -51,8 +54,8 @@ def _element(tag: str, *children: BaseOxmlElement, **attributes: object) -> Base
     return made
 
 
-def _border(side: str, size: int = 4, space: int = 0) -> BaseOxmlElement:
-    return _element(side, val="single", sz=size, space=space, color=RULE)
+def _border(side: str, space: int = 0, colour: str = RULE) -> BaseOxmlElement:
+    return _element(side, val="single", sz=4, space=space, color=colour)
 
 
 def _wash() -> BaseOxmlElement:
@@ -72,33 +75,36 @@ def _restyle(word: Word, language: str) -> None:
         style.paragraph_format.line_spacing = 1.12 if font == _SERIF and name != "Title" else 1
     for border in styles["Title"].element.xpath(".//w:pBdr"):
         border.getparent().remove(border)
-    for name, decoration in {
-        "Quote": _element("pBdr", _border("left", 12, 8)),
-        "Rule": _element("pBdr", _border("bottom")),
-        "Code": _wash(),
-    }.items():
-        styles[name].element.pPr.insert_element_before(decoration, *_AFTER_BORDERS)
+    styles["Rule"].element.pPr.insert_element_before(_element("pBdr", _border("bottom")), *_AFTER_BORDERS)
+    for name in ("Quote", "Code"):  # a panel, which suits either direction; its border is its padding
+        sides = (_border(side, 5, WASH) for side in ("top", "left", "bottom", "right"))
+        for decoration in (_element("pBdr", *sides), _wash()):
+            styles[name].element.pPr.insert_element_before(decoration, *_AFTER_BORDERS)
+        styles[name].paragraph_format.left_indent = styles[name].paragraph_format.right_indent = Pt(6)
     styles["Label"].paragraph_format.keep_with_next = True
-    styles["Quote"].paragraph_format.left_indent = Pt(10)
     styles["Note"].paragraph_format.left_indent, styles["Note"].paragraph_format.first_line_indent = Pt(28), Pt(-28)
     for name in _LISTS:
         styles[name].paragraph_format.space_after = Pt(4)
         for packed in styles[name].element.xpath(".//w:contextualSpacing"):
             packed.getparent().remove(packed)
-    link, code, tag = (styles.add_style(n, WD_STYLE_TYPE.CHARACTER).font for n in ("Hyperlink", "Inline Code", "Tag"))
-    link.color.rgb, code.name, tag.name, tag.bold, tag.size = RGBColor.from_string(LINK), _MONO, _SANS, True, Pt(9)
+    styles.add_style("Hyperlink", WD_STYLE_TYPE.CHARACTER, builtin=True).font.color.rgb = RGBColor.from_string(LINK)
+    code, tag = (styles.add_style(name, WD_STYLE_TYPE.CHARACTER).font for name in ("Inline Code", "Tag"))
+    code.name, code.size, tag.name, tag.size, tag.bold = _MONO, Pt(8.5), _SANS, Pt(8.5), True
     table = styles.add_style("Report Table", WD_STYLE_TYPE.TABLE)
     margins = _element("tblCellMar", *(_element(side, w=80, type="dxa") for side in ("left", "right")))
     table.element.append(_element("tblPr", _element("tblBorders", _border("bottom"), _border("insideH")), margins))
-    if language:
-        styles.element.xpath(".//w:rPrDefault//w:lang")[0].set(qn(f"w:{_script(language)}"), language)
+    # The second picks the fonts. The template's is Japanese, whose fonts lack many Chinese characters.
+    for default in (*styles.element.xpath(".//w:rPrDefault//w:lang"), *word.settings.element.xpath("w:themeFontLang")):
+        for script, known in (_language("zh") | _language(language or "en")).items():
+            default.set(qn(f"w:{script}"), known)
     for mode in word.settings.element.xpath(".//w:compatSetting[@w:name='compatibilityMode']"):
         mode.set(qn("w:val"), "15")
 
 
-def _script(language: str) -> str:
+def _language(code: str) -> dict[str, str]:
     """Word keeps three languages for any text, and picks among them by its letters."""
-    return "eastAsia" if language in ("zh", "ja", "ko") else "bidi" if language in ("ar", "he", "hi", "th") else "val"
+    found = ({script: tag} for script, tags in _LANGUAGES.items() for tag in tags if tag.startswith(f"{code}-"))
+    return next(found, {"val": code})
 
 
 def _by_direction(text: str, rtl: bool) -> Iterator[tuple[str, bool]]:
@@ -124,7 +130,7 @@ class _Writer:
         self._next_item: tuple[int, int] | None = None  # its number, and its list
         notes = (block for section in report.sections for block in section.blocks if isinstance(block, Block))
         self._tips = {note.label.anchor: note.text[:_LONGEST_TIP] for note in notes if note.label}
-        self._room = 0
+        self._own, self._room = report.language, 0
 
     def _link(self, span: Span) -> BaseOxmlElement:
         if span.to:
@@ -136,15 +142,16 @@ class _Writer:
         return OxmlElement("w:hyperlink", {qn("r:id"): self._links[span.url]})
 
     def _runs(self, span: Span, block: Block) -> Iterator[BaseOxmlElement]:
-        style = "Tag" if span.hue else "Hyperlink" if span.url or span.to else "Inline Code" if span.code else ""
+        style = "Tag" if span.hue else "Inline Code" if span.code else "Hyperlink" if span.url or span.to else ""
+        colour = span.hue or (LINK if span.code and span.url else "")
         for text, rtl in _by_direction(span.text, block.rtl if span.rtl is None else span.rtl):
             properties = [  # in the schema's order
                 *([_element("rStyle", val=self._styles[style])] if style else ()),
                 *map(_element, ("b", "bCs") * span.bold + ("i", "iCs") * span.italic),
-                *([_element("color", val=span.hue)] if span.hue else ()),
+                *([_element("color", val=colour)] if colour else ()),
                 *([_element("vertAlign", val="superscript")] if span.raised else ()),
-                *map(_element, ("rtl",) * rtl),
-                *([_element("lang", **{_script(block.language): block.language})] if block.language else ()),
+                *map(_element, ("rtl",) * rtl + ("cs",) * bool(_COMPLEX.search(text))),
+                *([_element("lang", **_language(block.language))] if block.language not in ("", self._own) else ()),
             ]
             run = _element("r", _element("rPr", *properties))
             run.text = text
@@ -239,5 +246,7 @@ def as_docx(document: Document) -> bytes:
     about.title, about.language = report.title[:_LONGEST_PROPERTY], report.language
     about.author, about.comments = "nightdesk", ""
     about.created = about.modified = document.run.ended_at or document.run.created_at
+    package = writer.word.part.package.rels  # the template has a picture of itself
+    del package[next(name for name, part in package.items() if part.reltype == RELATIONSHIP_TYPE.THUMBNAIL)]
     writer.word.save(content := io.BytesIO())
     return content.getvalue()

@@ -1,6 +1,6 @@
 """A report as it stands on paper: the flat blocks and spans that the PDF and the DOCX are both set from.
 
-Paper has no panels and no folder beside it, so notes, passages and calculations follow the report, joined to it by links.
+Paper has no panels and no folder beside it, so notes, passages and calculations follow the report, linked both ways.
 """
 
 import json
@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import unescape
-from itertools import pairwise
 from string import ascii_lowercase
 from typing import Literal
 
@@ -37,6 +36,9 @@ _HUES = {
 }
 # What XML cannot hold, and the controls by which one quote could reverse the text after it.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+_LONGEST_ADDRESS = 2000  # Typst refuses the whole report for a very long one
+_SPARKLINE = re.compile(r"^[▁-█]+ (?=[\d,]+ points, from )")
 
 
 @dataclass(frozen=True)
@@ -108,11 +110,11 @@ def _is_rtl(text: str) -> bool | None:
     return letters[0] or 2 * sum(letters) > len(letters) if letters else None
 
 
-def _block(kind: Kind, spans: Sequence[Span], level: int = 0, number: int | None = None) -> Block:
+def _block(kind: Kind, spans: Sequence[Span], level: int = 0) -> Block:
     spans = [replace(span, text=text) for span in spans if (text := printable(span.text))]
     text = "".join(span.text for span in spans if not span.hue)
-    language = "" if text.isascii() or (found := language_of(text)) == UNKNOWN else found
-    return Block(kind, spans, level, number, rtl=kind != "code" and bool(_is_rtl(text)), language=language)
+    language = "" if (found := language_of(text)) == UNKNOWN else found
+    return Block(kind, spans, level, rtl=kind != "code" and bool(_is_rtl(text)), language=language)
 
 
 def _tables(head: Sequence[Block], rows: Sequence[Sequence[Block]]) -> Iterator[Table]:
@@ -154,10 +156,11 @@ class _Setter:
             quoted, self._quoted = self._quoted, None
             if quoted and target.startswith(address((found := dossier.source(quoted)).url)) and not found.private:
                 target = passages.live_link(found, dossier.block(quoted), quoted.quote)
-            yield from self._spans(node, replace(style, url=target if is_link(target) else "", rtl=_is_rtl(words)))
+            url = target if is_link(target) and len(target) <= _LONGEST_ADDRESS else ""
+            yield from self._spans(node, replace(style, url=url, rtl=_is_rtl(words)))
 
-    def _spans(self, parent: Node, style: Span = Span()) -> Iterator[Span]:  # noqa: B008
-        for before, node in pairwise([parent, *parent.children]):
+    def _spans(self, parent: Node, style: Span = Span()) -> Iterator[Span]:
+        for node in parent.children:
             match node.type:
                 case "text" | "code_inline":
                     yield replace(style, text=node.content, code=node.type == "code_inline")
@@ -169,9 +172,8 @@ class _Setter:
                     yield from self._spans(node, replace(style, italic=True))
                 case "link":
                     yield from self._link(node, style)
-                case "note":
-                    yield from [Span(",", raised=True)] * (before.type == "note")
-                    yield self._reference(str(node.meta["n"]), f"note_{node.meta['n']}", Span(raised=True))
+                case "note":  # in brackets, or after a figure it would be read as a power
+                    yield self._reference(f"[{node.meta['n']}]", f"note_{node.meta['n']}", Span(raised=True))
                 case "mark":
                     said = set(re.findall(r"\w+", (words := text_of(node)).lower()))
                     hue = next((hue for hue, names in _HUES.items() if said & set(names.split())), QUIET)
@@ -184,15 +186,25 @@ class _Setter:
                 case _:
                     yield from self._spans(node, style)
 
-    def _text(self, kind: Kind, node: Node, level: int = 0, number: int | None = None) -> Block:
-        return _block(kind, list(self._spans(node)), level, number)
+    def _text(self, kind: Kind, node: Node, level: int = 0) -> Block:
+        return _block(kind, list(self._spans(node)), level)
+
+    def _item(self, node: Node, level: int, number: int | None) -> Block:
+        """Numbered lists are of sources. A printed page can't be clicked, so their addresses are spelled out."""
+        block = replace(self._text("item", node, level), number=number)
+        if number is None or not (url := next((s.url for s in block.spans if s.url.startswith("http")), "")):
+            return block
+        return replace(block, spans=[*block.spans, Span(" "), Span(url, code=True, url=url, rtl=False)])
 
     def _paragraph(self, node: Node, kind: Kind) -> Block:
         parts = [part for part in node.children[0].children if part.content or part.children]
         if [part.type for part in parts] == ["image"]:
             svg = printable(self._document.artifacts[str(parts[0].attrs["src"])])
             return Block("chart", [Span(_description(svg))], svg=svg)
-        return self._text("label" if [part.type for part in parts] == ["strong"] else kind, node)
+        block = self._text("label" if [part.type for part in parts] == ["strong"] else kind, node)
+        if _SPARKLINE.match(block.text):  # it stands in for the chart above it
+            return _block(kind, [Span(_SPARKLINE.sub("", block.text))])
+        return block
 
     def blocks(self, parent: Node, kind: Kind = "paragraph", depth: int = 0) -> Iterator[Block | Table]:
         for node in parent.children:
@@ -200,7 +212,7 @@ class _Setter:
                 case "heading":
                     yield self._text("title" if node.tag == "h1" else "heading", node, int(node.tag[1]) - 1)
                 case "paragraph" if parent.type == "list_item":
-                    yield self._text("item", node, depth - 1, int(parent.info) if parent.info else None)
+                    yield self._item(node, depth - 1, int(parent.info) if parent.info else None)
                 case "paragraph":
                     yield self._paragraph(node, kind)
                 case "fence" | "code_block":
@@ -208,7 +220,8 @@ class _Setter:
                 case "hr":
                     yield Block("rule")
                 case "table":
-                    head, *rows = ([self._text(kind, c) for c in row] for part in node for row in part)
+                    lines = (row.children for part in node.children for row in part.children)
+                    head, *rows = ([self._text(kind, cell) for cell in line] for line in lines)
                     yield from _tables(head, rows)
                 case _:
                     yield from self.blocks(
@@ -262,7 +275,7 @@ class _Setter:
             if rows:
                 head = [_block("paragraph", [Span(title)]) for title in ("Input", "Value", "From")]
                 yield from _tables(head, [[_block("paragraph", cell) for cell in row] for row in rows])
-            results = (f"{k} = {v:.6g}" if isinstance(v, float) else f"{k} = {v}" for k, v in made.result.items())
+            results = (f"{k}\xa0=\xa0{f'{v:.8g}' if isinstance(v, float) else v}" for k, v in made.result.items())
             yield _block("paragraph", [Span("Result: ", bold=True), Span(", ".join(results) + ".")])
             if made.code and (first := codes.setdefault(made.code, number)) != number:
                 same = Span(f"C{first}", to=f"calculation_{first}")

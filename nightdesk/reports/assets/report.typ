@@ -6,7 +6,7 @@
 
 #set document(title: paper.title, author: "nightdesk")
 #set text(font: paper.serif, size: 11pt, fill: ink, lang: paper.at("language", default: "en"), dir: ltr)
-#set par(leading: 0.68em, spacing: 1.1em)
+#set par(leading: 0.68em, spacing: 1.35em, linebreaks: "optimized")
 #set page(
   paper: "a4",
   margin: (x: 24mm, top: 22mm, bottom: 24mm),
@@ -27,13 +27,14 @@
 
 // Typst lets a word that is wider than its line run off it. An empty box is a place to break that adds no character.
 #let breaking(longest, body) = {
-  show regex("[!-~]{" + str(longest) + ",}"): word => word.text.clusters().chunks(4).map(array.join).join(box())
+  let piece = regex("[^[:alnum:]]{0,3}[[:alnum:]]{1,12}[>)]?|.{1,4}")
+  show regex("[!-~]{" + str(longest) + ",}"): word => word.text.matches(piece).map(found => found.text).join(box())
   body
 }
 
-#let span(it, within) = {
-  let body = if it.code { text(font: mono, size: 0.82em, it.text) } else { text(it.text) }
-  if "hue" in it { body = sans(size: 0.74em, weight: "bold", fill: rgb(it.hue), body) }
+#let span(it) = {
+  let body = if it.code { text(font: mono, size: 0.55em + 2.8pt, it.text) } else { text(it.text) }
+  if "hue" in it { body = sans(size: 0.4em + 3.8pt, weight: "bold", fill: rgb(it.hue), body) }
   if it.bold { body = strong(body) }
   if it.italic { body = emph(body) }
   if it.raised { body = super(typographic: false, size: 0.7em, body) }
@@ -52,7 +53,7 @@
       if own != none { if own { "\u{2067}" } else { "\u{2066}" } }
       open = own
     }
-    span(it, block)
+    span(it)
   }
   if open != none { "\u{2069}" }
 }
@@ -64,13 +65,14 @@
   body
 }
 
+#let plain(it) = it.spans.map(span => span.text).sum(default: "")
+
 #let tabled(it) = {
-  let cell(block) = table.cell(align: if block.rtl { right } else { left }, directed(block, spans(block)))
   set text(font: paper.sans, size: 8pt, dir: if it.rtl { rtl } else { ltr })
   set par(leading: 0.6em)
   // A row stays on one page, unless it might not fit on any.
   let row(cells) = {
-    let is-tall = cells.zip(it.shares).any(((c, share)) => c.spans.map(s => s.text.len()).sum(default: 0) > 1500 * share)
+    let is-tall = cells.zip(it.shares).any(((c, share)) => plain(c).len() > 1500 * share)
     cells.map(c => table.cell(breakable: is-tall, directed(c, spans(c))))
   }
   block(above: 1.6em, below: 2em, breaking(21, table(
@@ -83,27 +85,34 @@
   )))
 }
 
+#let side(it) = if it.rtl { "right" } else { "left" }
 #let setting = (
   masthead: it => block(below: 1.6em, sans(size: 8pt, fill: quiet, spans(it))),
   title: it => title(spans(it)),
   heading: it => heading(level: it.level, spans(it)),
-  label: it => block(sticky: true, width: 100%, above: 1.3em, below: 0.9em, spans(it)),
+  label: it => block(sticky: true, width: 100%, above: 1.6em, below: 1em, spans(it)),
   paragraph: it => par(spans(it)),
-  quote: it => {
-    let side = if it.rtl { "right" } else { "left" }
-    block(width: 100%, stroke: ((side): 1.5pt + rule), inset: ((side): 10pt), outset: (y: 3pt), spacing: 1.4em, spans(it))
-  },
+  quote: it => block(
+    width: 100%,
+    stroke: (side(it): 1.5pt + rule),
+    inset: (side(it): 10pt),
+    outset: (y: 3pt),
+    spacing: 1.6em,
+    par(spans(it)),
+  ),
   item: it => {
-    let item = if "number" in it { enum(start: it.number, spans(it)) } else { list(marker: ("•", "–").at(calc.rem(it.level, 2)), spans(it)) }
-    block(width: 100%, spacing: 0.9em, inset: ((if it.rtl { "right" } else { "left" }): calc.min(it.level, 8) * 1.2em), item)
+    set list(marker: ("•", "–").at(calc.rem(it.level, 2)))
+    set enum(numbering: n => box(width: 1.7em, align(end, str(n) + ".")))
+    let item = if "number" in it { enum(start: it.number, spans(it)) } else { list(spans(it)) }
+    block(width: 100%, spacing: 1.15em, inset: (side(it): calc.min(it.level, 8) * 1.2em), item)
   },
   note: it => {
     set text(size: 9.5pt)
-    block(spacing: 0.95em, grid(columns: (2.2em, 1fr), column-gutter: 0.7em, align(end, span(it.label, it)), spans(it)))
+    block(spacing: 1.1em, grid(columns: (2.4em, 1fr), column-gutter: 0.7em, align(end, span(it.label)), spans(it)))
   },
-  code: it => block(width: 100%, fill: wash, inset: 8pt, radius: 3pt, text(size: 8.5pt, raw(it.spans.map(s => s.text).sum(default: ""), block: true))),
+  code: it => block(width: 100%, fill: wash, inset: 8pt, radius: 3pt, text(size: 9pt, raw(plain(it), block: true))),
   rule: _ => block(spacing: 1.5em, line(length: 100%, stroke: 0.5pt + rule)),
-  chart: it => sans(block(image(bytes(it.svg), format: "svg", width: 100%, alt: it.spans.first().text))),
+  chart: it => sans(block(image(bytes(it.svg), format: "svg", width: 100%, alt: plain(it)))),
 )
 
 #for section in paper.sections {
