@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from nightdesk.domain.words import addresses, without_addresses
+from nightdesk.domain.words import addresses, clean, without_addresses
 
 _ACTIVE = re.compile(r"[\\`*\[\]<~]|(?<![^\W_])_|_(?![^\W_])|&#?\w+;|\w@\w")
 _TOKEN = re.compile(r"([(\"“']*)(.*?)((?:['’]s)?[.,;:!?\"”']*)", re.DOTALL)
-_STARTS_BLOCK = re.compile(r"^(\d*)((?<!\d)[#>+=|-]|(?<=\d)[.)](?=\s))")
+_STARTS_BLOCK = re.compile(r"^(\d*)((?<!\d)[#>+=|-]|(?<=\d)[.)](?!\S))")
+_CLOSES_HEADING = re.compile(r"(?<= )#+$")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def code(text: str) -> str:
+    text = _CONTROL.sub("", text).replace("\n", " ")
     if "`" not in text:
         return f"`{text}`"
     fence = "`" * (1 + max(map(len, re.findall("`+", text))))
@@ -27,15 +30,16 @@ def _word(match: re.Match[str]) -> str:
     before, core, after = parts.groups()
     if core.endswith(")") and "(" not in core:
         core, after = core[:-1], f"){after}"
-    if core.count("[") != core.count("]") or re.fullmatch(r"\[[\w,–-]*\]|~[\d.,%]+|[<*]", core):
+    if core.count("[") != core.count("]") or "]:" in core or re.fullmatch(r"\[[\w,–-]*\]|~[\d.,%]+|[<*]", core):
         return re.sub(r"[\\`*\[\]<~_&@]", r"\\\g<0>", match[0])
     return f"{before}{code(core)}{after}"
 
 
 def inert(text: str, *, keep_addresses: bool = False) -> str:
     """Addresses are left out: a report's only links are to sources that were read."""
-    text = " ".join(text.split()) if keep_addresses else without_addresses(" ".join(text.split()), "(link)")
-    return _STARTS_BLOCK.sub(r"\1\\\2", re.sub(r"\S+", _word, text))
+    text = clean(" ".join(text.split()))
+    text = re.sub(r"\S+", _word, text if keep_addresses else without_addresses(text, "(link)"))
+    return _CLOSES_HEADING.sub(r"\\\g<0>", _STARTS_BLOCK.sub(r"\1\\\2", text))
 
 
 def address(url: str) -> str:
@@ -47,6 +51,7 @@ def link(text: str, url: str) -> str:
 
 
 def fenced(text: str) -> str:
+    text = _CONTROL.sub("", text)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}\n{text}\n{fence}"
 

@@ -11,7 +11,8 @@ from nightdesk.store.record import Record
 
 Sheet = list[Sequence[object]]
 _PASSAGE = "[best passage, not a value] "
-_FORMULA = re.compile(r"\s*[=+@\-＝＋＠－]")
+# Where a formula could begin. In many countries a spreadsheet splits lines at semicolons, whatever our quoting.
+_FORMULA = re.compile(r'^(?=[\s\x00-\x1f]*[=+@\-＝＋＠－])|(?<=[;\t\r\n])(?=[ "]*(?:=|[+@-][\w.+*-]*[(|]))')
 _LONGEST = 32_000  # characters; Excel's limit
 
 
@@ -59,11 +60,16 @@ def _sheets(record: Record) -> dict[str, Sheet]:
     return {name: sheet for name, sheet in sheets.items() if ranked or name != "Ranking"}
 
 
+def no_formula(cell: object) -> object:
+    """For CSV, where only an apostrophe can say that something is text."""
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+
 def as_csv(record: Record) -> str:
-    """The mark at its start makes Excel read it as UTF-8. An apostrophe keeps a source's text from being a formula."""
+    """The mark at its start makes Excel read it as UTF-8."""
     out = io.StringIO()
     rows = next(iter(_sheets(record).values()))
-    csv.writer(out).writerows([f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row] for row in rows)
+    csv.writer(out).writerows(map(no_formula, row) for row in rows)
     return f"\ufeff{out.getvalue()}"
 
 
