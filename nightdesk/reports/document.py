@@ -66,6 +66,9 @@ class MarkedPage(Page):
     def footnote(self, markdown: str) -> str:
         return f"<note {_numbered(self._notes, markdown)}>"
 
+    def sketch(self, markdown: str) -> str:
+        return ""
+
     def _definitions(self) -> list[str]:
         return []
 

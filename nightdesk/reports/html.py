@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from html import escape
 from itertools import takewhile
+from typing import get_args
 
 import jinja2
 from markdown_it.tree import SyntaxTreeNode as Node
 from markupsafe import Markup
 
+from nightdesk.domain.cells import Completeness, State
 from nightdesk.domain.claim import Evidence
 from nightdesk.domain.trust import trust
 from nightdesk.reports import assets
@@ -19,6 +21,7 @@ from nightdesk.reports.panels import Panel, panel_of
 
 _ELEMENTS = {"strong", "em", "bullet_list", "thead", "tbody", "tr"}
 _TEXT_BLOCKS = {"paragraph", "list_item", "blockquote", "th", "td"}
+_STATES = {*get_args(State), *get_args(Completeness)}
 _LABELS = "Verified Likely Speculative Contested Unknown Analysis supported echoed partial contradicted".split()
 
 
@@ -35,6 +38,8 @@ class _Prose:
     def render(self, node: Node) -> str:
         if node.type in _ELEMENTS:
             return f"<{node.tag}>{self.within(node)}</{node.tag}>"
+        if node.type == "td" and text_of(node) in _STATES:
+            return f'<td class="state">{self.within(node)}</td>'
         if node.type in _TEXT_BLOCKS and not node.hidden:
             return f'<{node.tag} dir="auto">{self.within(node)}</{node.tag}>'
         if special := getattr(self, f"_{node.type}", None):

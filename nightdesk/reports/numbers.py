@@ -85,7 +85,7 @@ def _series(calculation: Calculation, page: Page) -> Iterator[str]:
     yield from (f"## {inert(series.name)}", *_picture(calculation))
     if len(points := series.points) > 1:
         ends = [f"{shown(y)} ({place_of(x)})" for x, y in (points[0], points[-1])]
-        yield f"`{sparkline(series)}` {len(points):,} points, from {ends[0]} to {ends[1]}."
+        yield f"{page.sketch(f'`{sparkline(series)}` ')}{len(points):,} points, from {ends[0]} to {ends[1]}."
     yield f"{inert(series.note)} Data: {page.source(calculation.source_id)}.".strip()
 
 

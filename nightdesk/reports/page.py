@@ -80,6 +80,10 @@ class Page:
         self._notes: dict[str, int] = {}
         self._cited: dict[str, Source] = {}
 
+    def sketch(self, markdown: str) -> str:
+        """What stands in for a chart, for a reader who may see no pictures."""
+        return markdown
+
     def citing(self, markdown: str, how: How, claims: Sequence[str] = (), evidence: Sequence[Evidence] = ()) -> str:
         """Words, with no link in them, that rest on claims or on bare evidence. Richer pages tie them to it."""
         return markdown

@@ -89,6 +89,7 @@ def panel_of(citation: Citation, dossier: Dossier, finding: str = "") -> Panel:
     agreeing = passages.together([entry for entry in support if not any(map(entry.overlaps, own))])
     against = passages.together([entry for appraisal in appraisals for entry in appraisal.against])
     nearest = passages.together(citation.evidence if citation.how == "draft" and not (own or against) else ())
+    cells = [dossier.by_id[name] for name in citation.claims if citation.how == "finding" and dossier.by_id[name].field]
     weakest = worst(appraisals) if appraisals else None
 
     def shown(groups: list[list[Evidence]]) -> list[Excerpt]:
@@ -96,7 +97,7 @@ def panel_of(citation: Citation, dossier: Dossier, finding: str = "") -> Panel:
 
     return Panel(
         how=citation.how,
-        words=text_of(parse_line(citation.words)),
+        words=cells[0].text if cells else text_of(parse_line(citation.words)),
         appraisal=weakest,
         origins=len(weakest.origins) if weakest else 0,
         finding=finding,

@@ -1,0 +1,80 @@
+"""The web app on a loopback port, and a real browser."""
+
+import os
+import shutil
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from nightdesk import settings
+from nightdesk.client import Client
+from nightdesk.service.places import Confined
+from nightdesk.web import server
+from nightdesk.web.guard import Door
+from tests.harness import eventually
+
+PHONE = {"width": 360, "height": 740}
+_QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
+expect.set_options(timeout=120_000)
+
+
+@contextmanager
+def serving(desk, env=None, host="127.0.0.1"):
+    """Gives an HTTP client. It listens on loopback, whatever `host` the server takes itself to be bound to."""
+    config = settings.load(desk.environment | (env or {}), desk.folder)
+    with server.listen("127.0.0.1", 0) as listener, Client(config, places=Confined(config)) as client:
+        running = server.server_for(client, Door(config, host))
+        thread = threading.Thread(target=running.run, args=([listener],))
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            eventually(lambda: running.started)
+            with httpx.Client(base_url=address, trust_env=False, timeout=120) as http:
+                yield http
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+@contextmanager
+def serve_command(shell, env=None):
+    """`nightdesk serve`, with a stack of its own. Gives its address."""
+    with shell.spawn("serve", "--port", 0, env=env) as process:
+        try:
+            said = next(line for line in process.stderr if line.startswith("Serving on "))
+            draining = threading.Thread(target=process.stderr.read)
+            draining.start()
+            yield said.split()[2].rstrip(".")
+        finally:
+            process.terminate()
+        draining.join()
+
+
+@contextmanager
+def browsing(base="", **options):
+    """Gives a page, which may ask nothing of another host, throw nothing, and break no content policy.
+
+    Playwright keeps an event loop running in this thread, so the client cannot reach Temporal from inside.
+    """
+    if not (program := shutil.which("chromium")):
+        assert not os.environ.get("CI"), "CI must test in a browser"
+        pytest.skip("install Chromium")
+    faults, base = [], str(base).rstrip("/")
+    with sync_playwright() as playwright:
+        flags = [*_QUIET.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        page = playwright.chromium.launch(executable_path=program, args=flags).new_page(
+            base_url=base or None, **options
+        )
+        page.set_default_timeout(120_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda asked: asked.url.startswith((base or "file:", "data:")) or faults.append(asked.url))
+        yield page
+    assert faults == []
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")

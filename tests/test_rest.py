@@ -1,0 +1,216 @@
+"""The REST API, over HTTP."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from nightdesk.service.uploads import Uploads
+from nightdesk.web import pages, signing
+from tests.browsing import serve_command, serving
+from tests.corpus import MEASURED, QUESTION
+from tests.harness import eventually
+from tests.test_approvals import COSTS, researched
+
+ORDER = {"question": QUESTION, "docs": ["queues"], "depth": "quick"}
+WAITS = ORDER | {"approve": ["plan"]}
+TOKEN = {"NIGHTDESK_API_TOKEN": "open-sesame"}
+
+
+@pytest.fixture
+def http(desk, docs, world):
+    with serving(desk, {"NIGHTDESK_FOLDERS__QUEUES": str(docs[0])} | world.web) as made:
+        yield made
+
+
+def start(http, order=ORDER, until=""):
+    made = http.post("/api/runs", json=order)
+    assert made.status_code == 201, made.text
+    eventually(lambda: not until or http.get(made.headers["location"]).json()["status"] == until)
+    return made.json()["id"]
+
+
+def upload(http, name, content):
+    return http.post("/api/uploads", files={"file": (name, content)}).json()["id"]
+
+
+def events(response):
+    event = {}
+    for line in response.iter_lines():
+        if line and not line.startswith(":"):
+            event |= [line.split(": ", 1)]
+        elif event:
+            yield event
+            event = {}
+
+
+def test_a_run_is_started_from_an_upload_decided_and_exported(desk, http):
+    notes = upload(http, "../Héron notes.md", f"# Heron\n\n{MEASURED}\n".encode("utf-16"))
+    run_id = start(http, WAITS | {"docs": [notes]}, "awaiting_approval")
+    path = f"/api/runs/{run_id}"
+    assert [entry["approval"]["version"] for entry in http.get("/api/approvals").json() if entry["id"] == run_id] == [1]
+    assert http.get(f"{path}/exports/html").status_code == 409
+    decision = {"action": "approve", "version": 1, "tasks": [{"role": "documents", "questions": [QUESTION, COSTS]}]}
+    assert http.post(f"{path}/decisions", json=decision | {"version": 2}).status_code == 409
+    assert http.post(f"{path}/decisions", json=decision | {"tasks": []}).status_code == 422
+    assert http.post(f"{path}/decisions", json=decision | {"by": "ana"}).status_code == 200
+    assert "already approved by ana" in http.post(f"{path}/decisions", json=decision).json()["detail"]
+    export = desk.finish(run_id)
+    assert researched(export) == [("documents", [QUESTION, COSTS])]
+    assert http.get(f"{path}/exports/markdown").text == export["report"]
+    assert http.get(f"{path}/exports/pdf").content.startswith(b"%PDF")
+    account = next(run for run in http.get("/api/overview").json()["runs"] if run["id"] == run_id)
+    assert account["trust"]["score"] == http.get(path).json()["trust"]["score"] > 0
+
+
+def test_one_key_makes_one_run_even_when_requests_race(desk, http, tmp_path):
+    def post(order=WAITS):
+        return http.post("/api/runs", json=order, headers={"Idempotency-Key": str(tmp_path)})
+
+    before = len(desk.client.runs())
+    with ThreadPoolExecutor(4) as pool:
+        answers = [*pool.map(post, [WAITS] * 4), post()]
+    assert len({(answer.status_code, answer.json()["id"]) for answer in answers}) == 1
+    assert post(WAITS | {"question": COSTS}).status_code == 409
+    assert len(desk.client.runs()) == before + 1
+
+
+def test_pages_hold_each_run_once_though_more_are_started(http):
+    made = [start(http, WAITS, "awaiting_approval") for _ in range(3)]
+    asked = {"status": "awaiting_approval", "limit": 2}
+    first = http.get("/api/runs", params=asked).json()
+    start(http, WAITS, "awaiting_approval")
+    second = http.get("/api/runs", params=asked | {"after": first["next"]}).json()
+    assert ([run["id"] for run in first["items"] + second["items"]], second["next"]) == (made[::-1], None)
+
+
+def test_events_resume_where_a_stream_broke_off(desk, http):
+    run_id = start(http, WAITS, "awaiting_approval")
+    path = f"/api/runs/{run_id}"
+    with http.stream("GET", f"{path}/events") as response:
+        first = next(event for event in events(response) if "id" in event)
+    with http.stream("GET", f"{path}/events", headers={"Last-Event-ID": first["id"]}) as response:
+        http.post(f"{path}/decisions", json={"action": "approve", "version": 1})
+        rest = list(events(response))
+    logged = [json.loads(event["data"]) for event in (first, *rest) if event["event"] == "log"]
+    assert logged == [event._asdict() for event in desk.client.events(run_id)][: len(logged)]
+    statuses = [json.loads(event["data"])["status"] for event in rest if event["event"] != "log"]
+    assert (statuses[0], statuses[-2:], rest[-1]["event"]) == ("awaiting_approval", ["done", "done"], "end")
+    last = list(desk.client.events(run_id))[-1].seq
+    assert http.get(f"{path}/events", headers={"Last-Event-ID": str(last)}).status_code == 204
+
+
+def test_a_caller_names_no_other_file_of_the_server_and_no_setting(desk, http, docs, tmp_path):
+    (secret := tmp_path / "payroll.md").write_text(f"# Payroll\n\n{MEASURED} The password is hunter2.\n")
+    (docs[0] / "link.md").symlink_to(secret)
+    before, answers = len(desk.client.runs()), []
+    for name in (str(secret), "queues/../payroll.md", "queues/link.md", f"queues/{secret}", "payroll.md", ".", ""):
+        orders = [{field: [name]} for field in ("docs", "context")]
+        orders += [{field: name} for field in ("codebase", "spec", "recipe", "template") if name]
+        answers += [http.post("/api/runs", json=ORDER | order) for order in orders]
+        spec = upload(http, "spec.yaml", json.dumps({"question": QUESTION, "docs": [name or "/"]}))
+        rows = upload(http, "rows.csv", f"question,docs\n{QUESTION},{name or '/'}\n")
+        answers += [http.post("/api/runs", json={"spec": spec}), http.post("/api/checks", json={"draft": name})]
+        answers += [http.post("/api/batches", json={"file": file}) for file in (name, rows)]
+        answers += [http.post("/api/schedules", json={"file": file, "cron": "0 2 * * *"}) for file in (name, rows)]
+    for setting in ("allow_private_hosts", "model_url", "model", "urls", "sources"):
+        answers.append(http.post("/api/runs", json=ORDER | {setting: "x"}))
+        spec = upload(http, "spec.yaml", json.dumps({"question": QUESTION, setting: "openai"}))
+        answers.append(http.post("/api/runs", json={"spec": spec}))
+    assert [(a.request.content, a.text) for a in answers if a.status_code != 422 or "hunter2" in a.text] == []
+    assert len(desk.client.runs()) == before
+    assert "hunter2" not in json.dumps(desk.finish(start(http)))
+
+
+def test_a_foreign_host_or_origin_is_refused(desk, http):
+    own = str(http.base_url).rstrip("/")
+    for headers in (
+        {"Host": "evil.example"},
+        {"Origin": "https://evil.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ):
+        assert http.post("/api/runs", json=ORDER, headers=headers).status_code == 403
+    assert http.get("/api/runs", headers={"Origin": own}).status_code == 200
+    with serving(desk, TOKEN | {"NIGHTDESK_SERVE__HOSTS": "desk.example.org"}) as proxied:
+        answers = [proxied.get("/api/health", headers={"Host": name}) for name in ("desk.example.org", "example.org")]
+    assert [answer.status_code for answer in answers] == [200, 403]
+
+
+def test_with_a_token_every_route_but_health_and_sign_in_needs_it(desk):
+    right = {"Authorization": "Bearer open-sesame"}
+    with serving(desk, TOKEN, host="0.0.0.0") as http:
+        described = http.get("/api/openapi.json", headers=right).json()["paths"]
+        routes = [(method, path) for path, methods in described.items() for method in methods]
+        routes += [
+            (method, route.path) for route in (*pages.router.routes, *signing.router.routes) for method in route.methods
+        ]
+        routes += [("GET", "/openapi.json"), ("GET", "/api/openapi.json")]
+        assert len(routes) > 35
+        for headers in ({}, {"Authorization": "Bearer open"}, {"Cookie": f"nightdesk=9999999999.{'0' * 64}"}):
+            codes = [
+                (path, http.request(method, re.sub("[{}]", "", path), headers=headers).status_code)
+                for method, path in routes
+            ]
+            assert {path for path, code in codes if code != 401} == {"/api/health", "/sign-in"}
+        signed = http.post("/sign-in", data={"token": "open-sesame", "then": "//evil.example"})
+        assert (signed.headers["location"], "open-sesame" in signed.headers["set-cookie"]) == ("/", False)
+        assert http.get("/api/runs").status_code == 200
+
+
+def test_serve_refuses_another_address_without_a_token_and_names_a_taken_port(shell, world):
+    refused = shell("serve", "--host", "0.0.0.0")
+    assert (refused.returncode, "NIGHTDESK_API_TOKEN" in refused.stderr) == (2, True)
+    taken = shell("serve", "--port", httpx.URL(world.url).port)
+    assert (taken.returncode, "--port" in taken.stderr) == (2, True)
+
+
+def test_a_large_upload_is_refused_and_old_ones_are_pruned(desk, tmp_path):
+    with serving(desk, {"NIGHTDESK_SERVE__LARGEST_UPLOAD": "1"}) as http:
+        assert http.post("/api/uploads", files={"file": ("a.txt", b"a" * 1_000_001)}).status_code == 413
+    uploads = Uploads(tmp_path)
+    with Path(__file__).open("rb") as content:
+        old, scheduled, new = (uploads.find(uploads.put("a.txt", content).id) for _ in range(3))
+    for path in (old, scheduled):
+        os.utime(path.parent, (0, 0))
+    uploads.prune(time.time() - 60, [str(scheduled)])
+    assert [path.exists() for path in (old, scheduled, new)] == [False, True, True]
+
+
+@pytest.mark.timeout(900)
+def test_schemathesis_finds_no_server_error(shell, docs, world, ledger_url):
+    """Half of the ids and names are real, so that requests get past "not found"."""
+    env = world.web | {"NIGHTDESK_FOLDERS__QUEUES": str(docs[0])}
+    env |= {"NIGHTDESK_DATABASE_URL": ledger_url} if ledger_url.startswith("postgresql") else {}
+    with serve_command(shell, env) as address, httpx.Client(base_url=address, trust_env=False, timeout=120) as http:
+        done, waiting = start(http, until="done"), start(http, WAITS, "awaiting_approval")
+        (shell.folder / "schemathesis.toml").write_text(f"""
+            [dictionaries.runs]
+            values = ["{done}", "{waiting}"]
+            [dictionaries.folders]
+            values = ["queues", "queues/benchmark.md"]
+            [parameters]
+            "path.id" = {{ dictionary = "runs", probability = 0.5 }}
+            "body.docs[*]" = {{ dictionary = "folders", probability = 0.5 }}
+            [[operations]]  # the events of a run that waits never end
+            include-operation-id = "follow"
+            parameters = {{ "path.id" = "{done}" }}
+            phases.stateful.enabled = false
+        """)
+        checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+        options = f"--checks {checks} --max-examples 20 --seed 7 --request-timeout 120 --suppress-health-check all"
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{address}/api/openapi.json",
+            *options.split(),
+        ]
+        result = subprocess.run(command, cwd=shell.folder, env=shell.environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-6000:] + result.stderr
