@@ -16,7 +16,7 @@ from docx.oxml.ns import qn
 
 from nightdesk.errors import InputError
 from nightdesk.reports import pdf
-from nightdesk.reports.document import document, parse
+from nightdesk.reports.document import document, parse, parse_line
 from nightdesk.reports.docx import as_docx
 from nightdesk.reports.markup import fenced, grid, inert
 from nightdesk.request import Request
@@ -97,7 +97,13 @@ def trends(desk, tmp_path):
 def saying(desk, trends):
     """A report with any Markdown for its body."""
     record = desk.client.ledger.record(trends)
-    return lambda *blocks: replace(document(record, record.published()), body=parse("\n\n".join(blocks)))
+    real, notes = document(record, record.published()), {n: parse_line(f"Note {n}.") for n in (1, 2)}
+
+    def make(*blocks):
+        body = "\n\n".join(blocks)
+        return replace(real, body=parse(body, marked=True), notes=notes if "<note" in body else {})
+
+    return make
 
 
 @pytest.fixture
@@ -176,6 +182,27 @@ def test_a_wide_table_is_cut_into_bands_and_loses_no_cell(set_both):
     assert len(word.find("//w:tr[1]/w:trPr/w:tblHeader")) == len(word.file.tables)
 
 
+def test_a_note_in_a_repeated_header_or_column_still_leads_both_ways(set_both):
+    rows = [[f"Vendor{'<note 2>' * (n == 0)}", *["incomprehensible"] * 12] for n in range(60)]
+    for read in set_both("# Wide", grid(["Entity<note 1>", *"abcdefghijkl"], rows)):
+        leads = {link.words: link.leads_to for link in read.links}
+        assert ("1Note1." in leads["[1]"], "2Note2." in leads["[2]"], "Vendor" in leads["2"]) == (True,) * 3
+
+
+def test_empty_parts_of_a_draft_do_no_harm(set_both):
+    for read in set_both("#", "##", "-\n- \x01", fenced(""), grid(["Alone"], []), grid(["", ""], [["a", ""]]), "End"):
+        assert "AloneaEnd" in read.text
+
+
+def test_a_recomputed_figure_shows_the_quote_of_each_input(desk, tmp_path):
+    (source := tmp_path / "letter.md").write_text(
+        "# Letter\n\nAcme's revenue grew 60%, from $1 million to $1.4 million."
+    )
+    for read in both(desk, desk.run("How much did Acme's revenue grow?", docs=[source])["id"]):
+        assert "InputValueFrombefore1,000,000“$1million”—Letter,line3after1,400,000" in read.text
+        assert "computed=40," in read.text
+
+
 def test_a_list_of_sources_keeps_its_numbers_across_headings(set_both):
     printed, word = set_both("# Lists", "1. one\n2. two", "**Others**", "7. three")
     assert "1.one2.twoOthers7.three" in printed.text
@@ -193,7 +220,7 @@ def test_word_is_told_which_text_runs_right_to_left(saying):
 def test_a_missing_font_is_named_and_the_pdf_is_still_made(saying, tmp_path, monkeypatch):
     monkeypatch.setattr(pdf, "_fonts", lambda *_: typst.Fonts(include_system_fonts=False))
     said = []
-    assert "МоскваΑθήνα" in Pdf(pdf.as_pdf(saying("# Cities", "Москва Αθήνα"), tmp_path, said.append)).text
+    assert "МоскваΑθήνα" in Pdf(pdf.as_pdf(saying("# Cities", "Москва Αθήνα", "שלום"), tmp_path, said.append)).text
     assert not said
     assert "Cities" in Pdf(pdf.as_pdf(saying("# Cities", "Москва 北京 กทม"), tmp_path, said.append)).text
     named = [re.search(r"such as (.*?), so .* Install (\S+)", line).groups() for line in said]

@@ -23,7 +23,7 @@ def _width(text: str) -> float:
 
 def _needs(cells: Sequence[str]) -> tuple[float, float]:
     """The least width at which a column can be read, and the most that it can use."""
-    longest = max((_width(word) for cell in cells for word in re.split(r"\s|(?<=[^\x00-\u0dff])", cell)), default=0)
+    longest = max((_width(word) for cell in cells for word in re.split(r" |(?<=[^\x00-\u0dff])", cell)), default=0)
     widths = list(map(_width, cells))
     least = max(min(longest, _LONGEST_WORD), min(fmean(widths) / 3, _LONGEST_WORD), 3)
     return least + _PADDING, max(least, min(max(widths), _ROOMY)) + _PADDING

@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import unescape
+from itertools import pairwise
 from string import ascii_lowercase
 from typing import Literal
 
@@ -112,6 +113,9 @@ def _is_rtl(text: str) -> bool | None:
 
 def _block(kind: Kind, spans: Sequence[Span], level: int = 0) -> Block:
     spans = [replace(span, text=text) for span in spans if (text := printable(span.text))]
+    for n, (span, after) in enumerate(pairwise(spans)):
+        if (after.hue or after.to) and span.text.endswith(" "):  # on the next line it would seem the next sentence's
+            spans[n] = replace(span, text=f"{span.text[:-1]}\xa0")
     text = "".join(span.text for span in spans if not span.hue)
     language = "" if (found := language_of(text)) == UNKNOWN else found
     return Block(kind, spans, level, rtl=kind != "code" and bool(_is_rtl(text)), language=language)
@@ -122,6 +126,11 @@ def _tables(head: Sequence[Block], rows: Sequence[Sequence[Block]]) -> Iterator[
     for band in columns.bands([[cell.text for cell in row] for row in (head, *rows)]):
         top, *body = ([row[n] for n in band.columns] for row in (head, *rows))
         yield Table(top if any(cell.spans for cell in top) else (), body, band.shares, band.is_wide, rtl)
+        # The first column comes again, and an anchor may stand only once.
+        head, *rows = (
+            [replace(first, spans=[replace(span, anchor="") for span in first.spans]), *rest]
+            for first, *rest in (head, *rows)
+        )
 
 
 def _letters(number: int) -> str:
@@ -269,13 +278,13 @@ class _Setter:
             yield _block("heading", [self._label(f"C{number}", f"calculation_{number}"), Span(f". {name}")], 2)
             yield _block("paragraph", [Span(made.summary)])
             rows = [
-                [[Span(i.name)], [Span(f"{i.value:.15g}")], self._quote(i.evidence) if i.evidence else [Span("Given")]]
+                [[Span(i.name)], [Span(f"{i.value:,.15g}")], self._quote(i.evidence) if i.evidence else [Span("Given")]]
                 for i in made.inputs
             ]
             if rows:
                 head = [_block("paragraph", [Span(title)]) for title in ("Input", "Value", "From")]
                 yield from _tables(head, [[_block("paragraph", cell) for cell in row] for row in rows])
-            results = (f"{k}\xa0=\xa0{f'{v:.8g}' if isinstance(v, float) else v}" for k, v in made.result.items())
+            results = (f"{k}\xa0=\xa0{f'{v:.12g}' if isinstance(v, float) else v}" for k, v in made.result.items())
             yield _block("paragraph", [Span("Result: ", bold=True), Span(", ".join(results) + ".")])
             if made.code and (first := codes.setdefault(made.code, number)) != number:
                 same = Span(f"C{first}", to=f"calculation_{first}")

@@ -4,7 +4,7 @@
 #let sans = text.with(font: paper.sans)
 #let mono = ("DejaVu Sans Mono", ..paper.sans)
 
-#set document(title: paper.title, author: "nightdesk")
+#set document(title: paper.at("title", default: paper.run), author: "nightdesk")
 #set text(font: paper.serif, size: 11pt, fill: ink, lang: paper.at("language", default: "en"), dir: ltr)
 #set par(leading: 0.68em, spacing: 1.35em, linebreaks: "optimized")
 #set page(
@@ -75,12 +75,15 @@
     let is-tall = cells.zip(it.shares).any(((c, share)) => plain(c).len() > 1500 * share)
     cells.map(c => table.cell(breakable: is-tall, directed(c, spans(c))))
   }
+  // The header comes again on each page, and a label may stand only once.
+  for part in it.head.map(c => c.spans).flatten().filter(part => "anchor" in part) [#metadata(none)#label(part.anchor)]
+  let head = it.head.map(c => c + (spans: c.spans.map(part => part.pairs().filter(p => p.first() != "anchor").to-dict())))
   block(above: 1.6em, below: 2em, breaking(21, table(
     columns: it.shares.map(share => share * 1fr),
     inset: (x: 4.5pt, y: 5.5pt),
     stroke: (_, _) => (bottom: 0.5pt + rule),
     fill: (_, y) => if y == 0 and it.head != () { wash },
-    ..if it.head != () { (table.header(..it.head.map(c => directed(c, strong(spans(c))))),) },
+    ..if it.head != () { (table.header(..head.map(c => directed(c, strong(spans(c))))),) },
     ..it.rows.map(row).flatten(),
   )))
 }
@@ -106,10 +109,7 @@
     let item = if "number" in it { enum(start: it.number, spans(it)) } else { list(spans(it)) }
     block(width: 100%, spacing: 1.15em, inset: (side(it): calc.min(it.level, 8) * 1.2em), item)
   },
-  note: it => {
-    set text(size: 9.5pt)
-    block(spacing: 1.1em, grid(columns: (2.4em, 1fr), column-gutter: 0.7em, align(end, span(it.label)), spans(it)))
-  },
+  note: it => text(size: 9.5pt, par(hanging-indent: 2.8em, spacing: 1.1em, box(width: 2.8em, span(it.label)) + spans(it))),
   code: it => block(width: 100%, fill: wash, inset: 8pt, radius: 3pt, text(size: 9pt, raw(plain(it), block: true))),
   rule: _ => block(spacing: 1.5em, line(length: 100%, stroke: 0.5pt + rule)),
   chart: it => sans(block(image(bytes(it.svg), format: "svg", width: 100%, alt: plain(it)))),
