@@ -143,7 +143,11 @@ def test_a_chart_is_drawn_and_a_calculation_can_be_followed(desk, trends):
 
 def test_no_view_comes_back_as_evidence_in_either_format(desk, docs, trends, tmp_path):
     (draft := tmp_path / "draft.md").write_text(f"# {'A very long title. ' * 40}\n\n{corpus.MEASURED}\n")
+    (nile := tmp_path / "nile.md").write_text(
+        "# نهر النيل\n\nيبلغ طول نهر النيل نحو 6650 كيلومترًا، وهو أطول أنهار أفريقيا."
+    )
     views = {
+        desk.run("كم يبلغ طول نهر النيل؟", docs=[nile])["id"]: "passages quoted word for word",
         desk.run(docs=docs)["id"]: corpus.MEASURED,
         desk.survey(SPEC, docs=write_files(tmp_path))["id"]: "CONFLICTING: $30 a month",
         desk.finish(desk.client.check(draft, Request("", docs=docs)))["id"]: f"{corpus.MEASURED} (supported",

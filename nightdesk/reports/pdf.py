@@ -101,12 +101,15 @@ def as_pdf(document: Document, cache: Path, say: Callable[[str], None]) -> bytes
             f"No font here has characters such as {characters}, so the PDF shows boxes for them. Install {package} "
             f"(its name on Debian and Ubuntu), or put a font that has them in {folder}, and export again."
         )
-    return typst.compile(
+    content = typst.compile(
         (assets.HERE / "report.typ").read_bytes(),
         font_paths=fonts,
         sys_inputs={"paper": data},
         timestamp=int((document.run.ended_at or document.run.created_at).timestamp()),
     )
+    # Typst declares a whole Arabic or Hebrew file right to left. PDFium, in Chrome and in our own reader, then gives
+    # its English lines backwards, the masthead among them. The length stays the same, and so do the file's offsets.
+    return content.replace(b"/ViewerPreferences<</Direction/R2L", b"/ViewerPreferences<</Direction/L2R")
 
 
 def as_png(svg: str) -> bytes:
