@@ -89,19 +89,13 @@ def _checked(kind: type[R], given: Mapping[str, object]) -> R:
         raise InputError(f"{': '.join(describe(error))}.") from None
 
 
-class _Client(Client):
-    def status(self, run_id: str, *, asking: bool = True) -> RunStatus:
-        """What a program reads is not what a later `nightdesk approve`, with no version, should be about."""
-        return super().status(run_id, asking=False)
-
-
 def _call(config: settings.Settings, action: Callable[[Client], T]) -> T:
     """In a thread of its own, because the client runs event loops, and in a notebook this thread has one already."""
     outcome: Future[T] = Future()
 
     def work() -> None:
         try:
-            with _Client(config, _log.warning) as client:
+            with Client(config, _log.warning) as client:
                 result = action(client)
             outcome.set_result(result)
         except BaseException as error:
@@ -151,7 +145,7 @@ class Run:
         began, left = time.monotonic(), threading.Event()
 
         def follow(client: Client) -> RunStatus:
-            for _ in client.follow(self.id):
+            for _ in client.follow(self.id, asking=False):
                 if left.is_set() or (timeout is not None and time.monotonic() - began >= timeout):
                     break
             return client.standing(self.id)

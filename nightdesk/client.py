@@ -176,7 +176,7 @@ class Client(Site):
     def summaries(self, run_ids: Sequence[str]) -> list[RunSummary]:
         return [summary(self.ledger.record(name).run()) for name in run_ids]
 
-    def follow(self, run_id: str) -> Iterator[RunStatus]:
+    def follow(self, run_id: str, *, asking: bool = True) -> Iterator[RunStatus]:
         """The run's status, again and again until it ends or waits for a person."""
         record = self.ledger.find(run_id)
         if (run := record.run()).status == "running" and self.settings.embedded:
@@ -191,7 +191,7 @@ class Client(Site):
                 status = status_of(record, run)
                 yield status.model_copy(update={"waiting": waiting or status.waiting})
                 time.sleep(_POLL)
-            yield (last := self.status(run_id))
+            yield (last := self.status(run_id, asking=asking))
             if last.status != "running":  # someone else may have decided meanwhile
                 return
 

@@ -126,7 +126,9 @@ def test_a_caller_names_no_other_file_of_the_server_and_no_setting(desk, http, d
         answers.append(http.post("/api/runs", json={"spec": spec}))
     assert [(a.request.content, a.text) for a in answers if a.status_code != 422 or "hunter2" in a.text] == []
     assert len(desk.client.runs()) == before
-    assert "hunter2" not in json.dumps(desk.finish(start(http)))
+    export = desk.finish(start(http))
+    assert "hunter2" not in json.dumps(export)
+    assert "link.md: it is a link that leads out" in export["brief"]["unreadable"][0]
 
 
 def test_a_foreign_host_or_origin_is_refused(desk, http):

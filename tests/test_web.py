@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import threading
 
 import pytest
@@ -31,9 +32,11 @@ def run_of(page):
 
 
 @pytest.fixture
-def site(desk, docs, world):
-    with serving(desk, {"NIGHTDESK_FOLDERS__QUEUES": str(docs[0])} | world.web) as http:
+def site(desk, stack, world):
+    """Its folder is the worker's too, as a schedule needs."""
+    with serving(desk, {"NIGHTDESK_FOLDERS__SHELF": str(corpus.write_documents(stack.shelf))} | world.web) as http:
         yield http
+    shutil.rmtree(stack.shelf)
 
 
 def test_from_a_question_through_an_edited_plan_to_a_highlighted_passage(shell, docs):
@@ -147,7 +150,7 @@ def test_a_draft_is_checked_and_a_follow_up_is_asked(site):
     with browsing(site.base_url) as page:
         page.goto("/check")
         page.get_by_label("The draft").fill(f"# Notes\n\n{MEASURED}")
-        page.get_by_label("Folder queues").check()
+        page.get_by_label("Folder shelf").check()
         press(page, "Check it")
         expect(page.get_by_label("Report")).to_contain_text("1 supported")
         page.get_by_label("Follow-up question").fill(COSTS)
@@ -165,7 +168,7 @@ def test_a_batch_and_a_schedule_are_managed(site):
         ):
             page.goto(path)
             page.get_by_label(label, exact=True).fill(text)
-            page.get_by_label("Folder queues").check()
+            page.get_by_label("Folder shelf").check()
             page.get_by_label("Depth").select_option("quick")
             if path == "/batches":
                 press(page, "Submit the batch")
@@ -199,9 +202,9 @@ def test_every_page_fits_a_phone_and_keeps_markup_as_text(desk, site, tmp_path):
             assert fits(page), path
             assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
             assert path not in showing or "<script>window.ran" in page.locator("main").inner_text()
-        count = page.locator(".rows li").count()
-        page.get_by_role("button", name="Forget").first.click()
-        expect(page.locator(".rows li")).to_have_count(count - 1)
+        memory = page.locator(".rows form").first.get_attribute("data-api")
+        press(forgetting := page.locator(f'[data-api="{memory}"]'), "Forget")
+        expect(forgetting).to_have_count(0)
     desk.client.memory.clear(None)
 
 

@@ -18,15 +18,6 @@ from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
 
 _WORTH_SHOWING = 1.0  # seconds
 _COLUMNS = ("words", "sources", "quotes", "pairs")
-_DOING = {
-    "choose": "choosing searches",
-    "search": "searching",
-    "fetch": "fetching",
-    "rank": "ranking",
-    "draw": "drawing claims",
-    "ground": "checking claims",
-    **dict.fromkeys(("aim", "probe", "confront"), "under attack"),
-}
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -60,12 +51,6 @@ class Reading:
             self._bar.stop()
 
 
-def _doing(specialist: SpecialistStatus) -> str:
-    if specialist.state == "working":
-        return _DOING.get(specialist.doing, specialist.doing or "starting")
-    return {"met": "floors met", "short": "below a floor"}.get(specialist.state, specialist.state)
-
-
 def _rows(status: RunStatus) -> Iterator[tuple[str, dict[str, str], SpecialistStatus | None]]:
     """A name and its counts. Specialists that share floors each show their part, and then comes the sum."""
 
@@ -96,7 +81,7 @@ def _passes(survey: SurveyStatus) -> str:
 def view(status: RunStatus) -> Group:
     table = Table("specialist", *_COLUMNS, "", box=None, pad_edge=False)
     for name, counts, specialist in _rows(status):
-        table.add_row(_text(name), *counts.values(), _text(_doing(specialist) if specialist else ""))
+        table.add_row(_text(name), *counts.values(), _text(specialist.activity if specialist else ""))
     phase = f" ({_phase(status)})" if status.phase else ""
     lines = [_text(f"{status.status}{phase} · {spend(status.usage)}", style="bold")]
     lines += [_text(f"Waiting for {status.waiting}", style="yellow")] if status.waiting else []
@@ -112,7 +97,7 @@ def _lines(status: RunStatus) -> Iterator[str]:
     if status.survey and all(phase.ended % 10 == 0 or phase.ended == phase.tasks for phase in status.survey.phases):
         yield from [_passes(status.survey)] * any(phase.ended for phase in status.survey.phases)
     for name, counts, specialist in _rows(status):
-        ending = f"; {_doing(specialist)}" if specialist and specialist.state != "working" else ""
+        ending = f"; {specialist.activity}" if specialist and specialist.state != "working" else ""
         if specialist and specialist.doing.startswith("indexing"):
             yield f"{name}: {specialist.doing}"
         elif ending or any(not count.startswith("0") for count in counts.values()):

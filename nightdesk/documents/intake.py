@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
 from nightdesk.files import real_path
+from nightdesk.settings import Settings
 from nightdesk.store.snapshots import About, Snapshots, about
 
 _LARGEST_FILE = 500_000_000
@@ -152,9 +153,20 @@ def snapshot_files(
     return read, unopened, refused
 
 
-def take_in(files: Sequence[Path], store: Snapshots, progress: Callable[[int, int], None]) -> Intake:
+def _leads_out(file: Path, shared: Collection[Path]) -> bool:
+    return any(map(file.is_relative_to, shared)) and not any(map(real_path(file).is_relative_to, shared))
+
+
+def take_in(
+    files: Sequence[Path], store: Snapshots, progress: Callable[[int, int], None], shared: Collection[Path] = ()
+) -> Intake:
+    """Remote callers may read the `shared` folders, so no link is followed out of those."""
+    fenced = {
+        file: "it is a link that leads out of the configured folders" for file in files if _leads_out(file, shared)
+    }
+    files = [file for file in files if file not in fenced]
     read, unopened, refused = snapshot_files(files, Reader(_version, _read), store, progress)
-    unreadable = [clean(f"{path}: {cause}") for path, cause in sorted((unopened | refused).items())]
+    unreadable = [clean(f"{path}: {cause}") for path, cause in sorted((fenced | unopened | refused).items())]
     if not read:
         raise InputError(f"No document could be read. {unreadable[0]}.")
     # Copies of one file are one source.
@@ -166,12 +178,13 @@ def documents_for(
     brief: Brief,
     paths: Sequence[Path],
     context: Sequence[Source],
-    home: Path,
+    settings: Settings,
     store: Snapshots,
     progress: Callable[[int, int], None] = lambda *_: None,
 ) -> tuple[Brief, list[Source]]:
     """A run's documents, with its context among them, and its brief with the count of them."""
-    intake = take_in(find_files(paths, home), store, progress) if paths else Intake([], [])
+    files = find_files(paths, settings.home)
+    intake = take_in(files, store, progress, settings.folders.values()) if paths else Intake([], [])
     documents = [source for source in intake.sources if brief.filters.allows_date(source.published_at)]
     if paths and not documents:
         raise InputError(f"--since {brief.filters.since}: every document is older than that.")

@@ -39,7 +39,6 @@ _HUES = {
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 _LONGEST_ADDRESS = 2000  # Typst refuses the whole report for a very long one
-_SPARKLINE = re.compile(r"^[▁-█]+ (?=[\d,]+ points, from )")
 
 
 @dataclass(frozen=True)
@@ -210,10 +209,7 @@ class _Setter:
         if [part.type for part in parts] == ["image"]:
             svg = printable(self._document.artifacts[str(parts[0].attrs["src"])])
             return Block("chart", [Span(_description(svg))], svg=svg)
-        block = self._text("label" if [part.type for part in parts] == ["strong"] else kind, node)
-        if _SPARKLINE.match(block.text):  # it stands in for the chart above it
-            return _block(kind, [Span(_SPARKLINE.sub("", block.text))])
-        return block
+        return self._text("label" if [part.type for part in parts] == ["strong"] else kind, node)
 
     def blocks(self, parent: Node, kind: Kind = "paragraph", depth: int = 0) -> Iterator[Block | Table]:
         for node in parent.children:

@@ -31,9 +31,7 @@ def _prepared(desk: Desk, question: StandingQuestion) -> tuple[Brief, list[Sourc
     """With the reason that it cannot run, if there is one."""
     try:
         paths = [_folder(name, desk.settings) for name in question.docs]
-        brief, sources = documents_for(
-            question.brief, paths, question.context, desk.settings.home, desk.ledger.snapshots
-        )
+        brief, sources = documents_for(question.brief, paths, question.context, desk.settings, desk.ledger.snapshots)
     except InputError as error:
         return question.brief, [], str(error)
     return brief, sources, ""

@@ -113,9 +113,8 @@ class Site:
             return []
         from nightdesk.documents.intake import find_files, take_in
 
-        intake = take_in(
-            find_files(request.context, self.settings.home, "--context"), self.ledger.snapshots, self._reading
-        )
+        files = find_files(request.context, self.settings.home, "--context")
+        intake = take_in(files, self.ledger.snapshots, self._reading, self.settings.folders.values())
         if intake.unreadable:
             raise InputError(f"--context {intake.unreadable[0]}.")
         return intake.sources
@@ -128,8 +127,10 @@ class Site:
         from nightdesk.documents.codebase import take_in_codebase
         from nightdesk.documents.intake import documents_for
 
-        home, store = self.settings.home, self.ledger.snapshots
-        brief, documents = documents_for(brief, request.docs, self.context(request), home, store, self._reading)
+        store = self.ledger.snapshots
+        brief, documents = documents_for(
+            brief, request.docs, self.context(request), self.settings, store, self._reading
+        )
         if request.codebase:
             code = take_in_codebase(request.codebase, store, self._reading)
             brief = brief.model_copy(update={"unreadable": (*brief.unreadable, *code.unreadable)})
