@@ -66,7 +66,7 @@ def summary(critiques: Critiques, report: Report, dossier: Dossier) -> Iterator[
             f"Judge, a model's scores out of 10: {_scores(critiques)}." if critiques.scores else "Judge: not run."
         )
     if lines:
-        yield bullets(lines)
+        yield from ("The critics:", bullets(lines))
     published = {placed.text: placed.sentence for placed in report.sentences() if placed.sentence.claims}
     published |= {sentence.text: sentence for sentence in designed(report.annex)}
     standing_still = [o for o in critiques.objections() if o.checks[0].text in published][:_MOST_IN_A_REPORT]
