@@ -1,11 +1,10 @@
 """The Python API. Each call opens the ledger and closes it again, so there is nothing for its user to close."""
 
-import io
 import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -74,12 +73,11 @@ def _checked(kind: type[R], given: Mapping[str, object]) -> R:
     def plain(name: str, value: object) -> object:
         if name not in kind.model_fields:
             return value
-        if get_origin(kind.model_fields[name].annotation) is tuple:
+        annotation = kind.model_fields[name].annotation
+        if tuple in map(get_origin, (annotation, *get_args(annotation))):
             items = [value] if isinstance(value, str | PathLike) else value
-            if isinstance(items, Iterator | Sequence):
-                items = [fspath(item) if isinstance(item, PathLike) else item for item in items]
-                if name == "docs" and not items:  # as from a glob that matched nothing
-                    raise InputError("docs is empty. Name a file or a folder, or leave it out to search the web.")
+            if isinstance(items, Iterator | Sequence | Set):
+                return [fspath(item) if isinstance(item, PathLike) else item for item in items]
             return items
         return fspath(value) if isinstance(value, PathLike) else str(value) if name == "length" and value else value
 
@@ -159,6 +157,8 @@ class Run:
         """On the `version` that `status().approval` showed. `text` says what should change, or why it is rejected."""
         if not isinstance(version, int) or version < 1:
             raise InputError(f"version {version!r}: give the version of the approval that you read.")
+        if not isinstance(edits, Edits | None):
+            raise InputError(f"edits is a {type(edits).__name__}: give a nightdesk.Edits.")
         _call(self._settings, lambda c: c.control.decide(self.id, action, text, version=version, by=by, edits=edits))
 
     def cancel(self) -> None:
@@ -185,17 +185,11 @@ def start(question: str = "", *, key: str = "", **options: Unpack[Options]) -> R
 
 def check(draft: File | None = None, *, text: str | None = None, **options: Unpack[CheckOptions]) -> Run:
     """Start a fact-check of a file, or of Markdown `text`."""
-    if (draft is None) == (text is None):
-        raise InputError("Give the draft either as a file or as text.")
     reach = _checked(Reach, options)
 
     def begin(client: Client) -> str:
-        request, uploads = reach.request(client.places), client.uploads
-        if draft is not None:
-            return client.check(client.places.path(fspath(draft)), request)
-        client.settings.make_home()
-        upload = uploads.put("draft.md", io.BytesIO((text or "").encode(errors="replace")))
-        return client.check(uploads.find(upload.id), request)
+        file = None if draft is None else client.places.path(fspath(draft))
+        return client.check(file, reach.request(client.places), text=text)
 
     return _started(begin)
 
@@ -207,8 +201,8 @@ def get(run: str = "last") -> Run:
 
 
 def _counted(limit: int) -> int:
-    if not 0 < limit < 2**31:
-        raise InputError(f"limit {limit}: give a number above 0.")
+    if not isinstance(limit, int) or not 0 < limit < 2**31:
+        raise InputError(f"limit {limit!r}: give a number above 0.")
     return limit
 
 

@@ -1,9 +1,10 @@
 """The one API under every front end."""
 
+import io
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -66,22 +67,26 @@ class Client(Site):
 
         return Remembering(self)
 
-    def derive(self, run_id: str, way: "Way", request: "Request", *, offline: bool = False) -> str:
+    def derive(self, run_id: str, way: "Way", request: "Request", *, offline: bool = False, key: str = "") -> str:
         """Start a run that asks a finished one a question, has ideas from it, or writes it again."""
         from nightdesk.service.deriving import derived
 
-        return self._start(request, *derived(self, run_id, way, request, offline=offline))
+        def begin(once: Once | None) -> str:
+            return self._start(request, *derived(self, run_id, way, request, offline=offline), once=once)
+
+        return self._once(key, (way, run_id, request, offline), begin)
 
     def start(self, request: "Request", key: str = "") -> str:
-        """Check the request, snapshot its documents and start a run. Gives the run's id.
+        """Check the request, snapshot its documents and start a run. Gives the run's id."""
+        return self._once(key, request, lambda once: self._start(request, self.brief(request, request.view), once=once))
 
-        The same request with the same `key` starts no second run, for as long as the first is kept.
-        """
-        once = Once(digest(key), digest(repr(request))) if key else None
+    def _once(self, key: str, asked: object, begin: Callable[[Once | None], str]) -> str:
+        """The same thing asked with the same `key` starts no second run, for as long as the first is kept."""
+        once = Once(digest(key), digest(repr(asked))) if key else None
         if once and (made := self.ledger.made_for(once)):
             return made
         try:
-            return self._start(request, self.brief(request, request.view), once=once)
+            return begin(once)
         except Conflict:  # its twin was quicker
             if once and (made := self.ledger.made_for(once)):
                 return made
@@ -93,11 +98,21 @@ class Client(Site):
 
         return outline(self.take_in(request, make_brief(request, self.settings, request.view))[0])
 
-    def check(self, draft: Path, request: "Request") -> str:
-        """Start a fact-check. The request's question and recipe are not used."""
-        manuscript = _manuscript(draft)
-        request = replace(request, question=manuscript.title, recipe="fact-check")
-        return self._start(request, self.brief(request, "annotated"), [manuscript])
+    def check(self, draft: Path | None, request: "Request", *, text: str | None = None, key: str = "") -> str:
+        """Start a fact-check of a file, or of Markdown `text`. The request's question and recipe are not used."""
+        if (draft is None) == (text is None):
+            raise InputError("Give the draft either as a file or as text.")
+
+        def begin(once: Once | None) -> str:
+            manuscript = _manuscript(file := draft or self._as_file(text or ""))
+            whole = replace(request, question=manuscript.title, recipe="fact-check", draft=file)
+            return self._start(whole, self.brief(whole, "annotated"), [manuscript], once)
+
+        return self._once(key, (draft, text, request), begin)
+
+    def _as_file(self, text: str) -> Path:
+        self.settings.make_home()
+        return self.uploads.find(self.uploads.put("draft.md", io.BytesIO(text.encode(errors="replace"))).id)
 
     def critique(self, subject: str, request: "Request") -> str:
         """Start the critics on a file, or on a copy of what a run wrote and found. That run stays as it is."""

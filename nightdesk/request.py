@@ -18,6 +18,7 @@ class Request:
     recipe: str = DEFAULT
     focus: list[str] = field(default_factory=list)
     docs: list[Path] = field(default_factory=list)
+    draft: Path | None = None  # what a fact-check is of
     web: bool = False
     include_domains: list[str] = field(default_factory=list)
     exclude_domains: list[str] = field(default_factory=list)

@@ -10,8 +10,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from nightdesk import settings
-from nightdesk.client import Client
-from nightdesk.service.places import Confined
 from nightdesk.web import server
 from nightdesk.web.guard import Door
 from tests.harness import eventually
@@ -25,7 +23,7 @@ expect.set_options(timeout=120_000)
 def serving(desk, env=None, host="127.0.0.1"):
     """Gives an HTTP client. It listens on loopback, whatever `host` the server takes itself to be bound to."""
     config = settings.load(desk.environment | (env or {}), desk.folder)
-    with server.listen("127.0.0.1", 0) as listener, Client(config, places=Confined(config)) as client:
+    with server.listen("127.0.0.1", 0) as listener, server.client_for(config, print) as client:
         running = server.server_for(client, Door(config, host))
         thread = threading.Thread(target=running.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"

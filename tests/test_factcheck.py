@@ -5,6 +5,7 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from nightdesk.errors import InputError
 from nightdesk.request import Request
 from tests import corpus
 from tests.corpus import MEASURED, MEMORY
@@ -67,6 +68,19 @@ def test_uncited_claims_are_checked_against_docs_and_searched_for_only_with_web(
         assert list(findings(export).values()) == ["supported", "uncited"]
         assert MEMORY in export["report"]
         assert len(world.of("search")) == searches
+
+
+def test_a_draft_among_the_docs_is_no_evidence_for_itself(check, docs, tmp_path):
+    text = f"# Heron\n\n{UNCITED}\n\nHeron was written in a single weekend."
+    (copy := docs[0] / "copy.md").write_text(text, newline="\r\n")
+    assert list(findings(check(text, docs=[*docs, tmp_path / "draft.md"])).values()) == ["supported", "uncited"]
+    with pytest.raises(InputError, match="only the draft"):
+        check(text, docs=[copy])
+
+
+def test_an_item_deep_in_a_list_that_code_broke_off_stays_an_item(check):
+    report = check(f"- One\n  - Two\n\n    ```\n    code\n    ```\n\n    - {UNCITED}\n- Four\n")["report"]
+    assert "<li>Encryption raises" in MarkdownIt().render(report)
 
 
 def test_a_sentence_may_take_one_half_from_each_of_two_sources(check, world):

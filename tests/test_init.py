@@ -129,6 +129,11 @@ def test_opencode_2_keeps_its_shape(tmp_path):
     assert not (tmp_path / "opencode.json").exists()
 
 
+def test_an_opencode_setting_with_a_url_is_not_taken_for_a_server(tmp_path):
+    after = set_up(tmp_path, "opencode", "opencode.json", b'{"enterprise": {"url": "https://code.example"}}')[1]
+    assert set(json.loads(after)) == {"enterprise", "mcp"}
+
+
 def test_a_link_and_its_files_permissions_stay(tmp_path):
     (shared := tmp_path / "shared.json").touch(0o640)
     (tmp_path / ".mcp.json").symlink_to(shared)

@@ -98,6 +98,7 @@ def test_the_tools_are_these_and_faults_reach_the_agent_as_one_readable_line(tal
             ("start_run", {"question": "q", "max_cost": -1}, "max_cost"),
             ("start_run", {}, "question is empty"),
             ("check_draft", {}, "either as a file or as text"),
+            ("check_draft", {"text": MEASURED, "docs": []}, "docs is empty"),
             ("get_status", {"run": "last"}, "no runs yet"),
             ("recall", {"query": " "}, "query is empty"),
         ]:

@@ -3,15 +3,18 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
 import pytest
 
+from nightdesk.documents.intake import find_files
 from nightdesk.service.uploads import Uploads
 from nightdesk.web import pages, signing
 from tests.browsing import serve_command, serving
@@ -22,6 +25,7 @@ from tests.test_approvals import COSTS, researched
 ORDER = {"question": QUESTION, "docs": ["queues"], "depth": "quick"}
 WAITS = ORDER | {"approve": ["plan"]}
 TOKEN = {"NIGHTDESK_API_TOKEN": "open-sesame"}
+JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture
@@ -80,6 +84,49 @@ def test_one_key_makes_one_run_even_when_requests_race(desk, http, tmp_path):
     assert len({(answer.status_code, answer.json()["id"]) for answer in answers}) == 1
     assert post(WAITS | {"question": COSTS}).status_code == 409
     assert len(desk.client.runs()) == before + 1
+
+
+def test_a_check_and_a_follow_up_take_a_key_too(http, tmp_path):
+    def post(path, body):
+        return http.post(path, content=json.dumps(body), headers={"Idempotency-Key": f"{tmp_path}{path}"} | JSON)
+
+    for path, field, body in (
+        ("/api/checks", "text", {"text": f"{MEASURED} \ud83d", "docs": ["queues"]}),
+        (f"/api/runs/{start(http, until='done')}/questions", "question", {"question": COSTS}),
+    ):
+        first, second = post(path, body), post(path, body)
+        assert (first.status_code, second.json()["id"]) == (201, first.json()["id"])
+        assert post(path, body | {field: QUESTION}).status_code == 409
+
+
+def test_empty_docs_do_not_send_the_question_to_the_web(http, world):
+    refused = http.post("/api/runs", json=ORDER | {"docs": []})
+    assert (refused.status_code, "docs is empty" in refused.text, world.of("search")) == (422, True, [])
+
+
+def test_the_record_names_the_caller_and_not_the_servers_login(http):
+    run_id = start(http, WAITS, "awaiting_approval")
+    assert http.post(f"/api/runs/{run_id}/cancel").json()["reason"].startswith("Cancelled by an API caller.")
+
+
+def test_a_search_of_memory_with_no_word_finds_nothing(http):
+    assert http.get("/memory", params={"query": "?"}).status_code == 200
+
+
+def test_a_fault_of_the_ledger_is_named(desk, tmp_path):
+    with serving(desk, {"NIGHTDESK_DATABASE_URL": f"sqlite:///{tmp_path / 'own.db'}"}) as http:
+        assert http.get("/api/runs").status_code == 200
+        with closing(sqlite3.connect(tmp_path / "own.db")) as database:
+            database.execute("ALTER TABLE runs RENAME TO gone")
+        answer = http.get("/api/runs")
+    assert (answer.status_code, "The ledger cannot be had: no such table" in answer.text) == (503, True)
+
+
+def test_a_folder_that_holds_the_home_does_not_give_away_uploads(tmp_path):
+    (notes := tmp_path / "notes.md").write_text(MEASURED)
+    with notes.open("rb") as content:
+        Uploads(tmp_path).put("private.md", content)
+    assert find_files([tmp_path], tmp_path) == [notes]
 
 
 def test_pages_hold_each_run_once_though_more_are_started(http):

@@ -22,7 +22,7 @@ class Host(NamedTuple):
     skills: str
 
 
-_SHARED = Config((".mcp.json",), "mcpServers")
+SHARED = Config((".mcp.json",), "mcpServers")
 OPENCODE = Config(("opencode.jsonc", "opencode.json"), "mcp")
 HOSTS = {
     "claude": Host(
@@ -30,7 +30,7 @@ HOSTS = {
         programs=("claude",),
         in_home=(".claude", ".claude.json"),
         in_folder=(".claude", "CLAUDE.md"),
-        configs=(_SHARED,),
+        configs=(SHARED,),
         skills=".claude/skills",
     ),
     "cursor": Host(
@@ -54,7 +54,7 @@ HOSTS = {
         programs=("copilot",),
         in_home=(".copilot", ".config/github-copilot", ".vscode*/extensions/github.copilot*"),
         in_folder=(".github/copilot-instructions.md", ".vscode/mcp.json"),
-        configs=(Config((".vscode/mcp.json",), "servers"), _SHARED),  # its command line does not read VS Code's
+        configs=(Config((".vscode/mcp.json",), "servers"), SHARED),  # its command line does not read VS Code's
         skills=".github/skills",
     ),
 }

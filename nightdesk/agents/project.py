@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from nightdesk import settings
 from nightdesk.agents import jsonc
-from nightdesk.agents.hosts import OPENCODE, Config, Host
+from nightdesk.agents.hosts import OPENCODE, SHARED, Config, Host
 from nightdesk.files import real_path
 
 State = Literal["created", "added", "kept", "failed"]
@@ -62,7 +62,8 @@ def _with_entry(text: str, config: Config, entry: object) -> str | None:
     if not isinstance(content, dict) or not isinstance(servers := content.get(key, {}), dict):
         raise ValueError(f"it should be an object, with an object under `{key}`")
     if key not in content:
-        if any(map(_is_server, content.values())):  # Copilot reads these, but only while there is no such key
+        # Copilot reads servers at the top level, but only while there is no such key.
+        if config == SHARED and any(map(_is_server, content.values())):
             if _NAME in content:
                 return None
             raise ValueError(f"its servers are not under `{key}`")

@@ -44,7 +44,7 @@ class Reader(NamedTuple):
     read: Callable[[bytes, Path], Snapshot]
 
 
-def _walk(folder: Path, skip: Path) -> Iterator[Path]:
+def _walk(folder: Path, skip: Collection[Path]) -> Iterator[Path]:
     def unlistable(error: OSError) -> None:
         raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.")
 
@@ -52,20 +52,21 @@ def _walk(folder: Path, skip: Path) -> Iterator[Path]:
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith(".") and name not in _SKIPPED_FOLDERS and Path(parent, name) != skip
+            if not name.startswith(".") and name not in _SKIPPED_FOLDERS and Path(parent, name) not in skip
         )
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (path for path in paths if path.suffix.lower() in BY_SUFFIX.keys() | _OTHER_DOCUMENTS)
 
 
 def find_files(paths: Sequence[Path], home: Path, flag: str = "--docs") -> list[Path]:
-    """The files under `paths`. Our own reports, under `home`, are not evidence."""
+    """The files under `paths`. Our own reports and other people's uploads, under `home`, are not evidence."""
     found: list[Path] = []
+    ours = [home.resolve() / name for name in ("runs", "uploads")]
     for given in paths:
         path = real_path(given)
         if not path.exists():
             raise InputError(f"{flag} {given}: there is no such file or folder.")
-        files = list(_walk(path, home.resolve() / "runs")) if path.is_dir() else [path]
+        files = list(_walk(path, ours)) if path.is_dir() else [path]
         if not any(file.suffix.lower() in BY_SUFFIX for file in files):
             raise InputError(f"{flag} {given}: there is nothing to read; {_UNSUPPORTED}.")
         found += files
@@ -174,6 +175,14 @@ def take_in(
     return Intake([source_of(path, read[path]) for path in sorted(first_copies.values())], unreadable)
 
 
+def _other_than(draft: Path, documents: list[Source]) -> list[Source]:
+    """A draft is no evidence for itself, and nor is a copy of it."""
+    parsed = _parse(Reader(_version, _read), real_path(draft))
+    if not (others := [source for source in documents if isinstance(parsed, str) or source.snapshot != parsed[0].id]):
+        raise InputError("--docs holds only the draft, which is no evidence for itself.")
+    return others
+
+
 def documents_for(
     brief: Brief,
     paths: Sequence[Path],
@@ -181,6 +190,7 @@ def documents_for(
     settings: Settings,
     store: Snapshots,
     progress: Callable[[int, int], None] = lambda *_: None,
+    draft: Path | None = None,
 ) -> tuple[Brief, list[Source]]:
     """A run's documents, with its context among them, and its brief with the count of them."""
     files = find_files(paths, settings.home)
@@ -188,6 +198,7 @@ def documents_for(
     documents = [source for source in intake.sources if brief.filters.allows_date(source.published_at)]
     if paths and not documents:
         raise InputError(f"--since {brief.filters.since}: every document is older than that.")
+    documents = _other_than(draft, documents) if draft and documents else documents
     documents = list({source.id: source for source in (*documents, *context)}.values())
     counted = {"documents": len(documents), "context": tuple(source.id for source in context)}
     return brief.model_copy(update=counted | {"unreadable": (*brief.unreadable, *intake.unreadable)}), documents

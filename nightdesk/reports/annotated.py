@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast, get_args
 
 from nightdesk.domain.claim import Check
@@ -105,14 +105,22 @@ class _Annotator:
                 rows = [[*cells, *[""] * (width - len(cells))] for _, cells in parts]
                 yield grid([""] * width, rows) if parts[0][0].level else grid(rows[0], rows[1:])
             elif kind in ("item", "reference"):
-                least = min(part.level for part, _ in parts)
-                yield "\n".join(f"{'  ' * (part.level - least)}- {cells[0]}" for part, cells in parts)
+                depths = zip(_depths(part.level for part, _ in parts), parts, strict=True)
+                yield "\n".join(f"{'  ' * depth}- {cells[0]}" for depth, (_, cells) in depths)
             elif kind == "code":
                 yield from (fenced("\n".join(statement.text for statement in part.cells[0])) for part, _ in parts)
             else:
                 yield from (
                     f"{'#' * min(6, p.level + 1)} {cells[0]}" if kind == "heading" else cells[0] for p, cells in parts
                 )
+
+
+def _depths(levels: Iterable[int]) -> Iterator[int]:
+    """From 0, and with no step left out: Markdown takes an item that is indented too far for code."""
+    above: list[int] = []
+    for level in levels:
+        above = [*(outer for outer in above if outer < level), level]
+        yield len(above) - 1
 
 
 def render(report: Report, manuscript: Manuscript, page: Page, checks: Sequence[Check]) -> str:

@@ -23,7 +23,7 @@ from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.folder import write_folder
 from nightdesk.reports.markup import counted
 from nightdesk.service.control import lacks, reopen
-from nightdesk.service.site import Site, user
+from nightdesk.service.site import Site
 from nightdesk.store.ledger import Selection, new_id
 from nightdesk.store.lifecycle import Lifecycle
 
@@ -146,7 +146,7 @@ class Batches:
         ledger = self._site.ledger
         if key in batch.runs:
             record, life = ledger.record(batch.runs[key]), Lifecycle(ledger.database, connection, batch.runs[key])
-            amendment = Amendment(at=datetime.now(UTC), by=user(), budget=brief.budget, cast=brief.cast)
+            amendment = Amendment(at=datetime.now(UTC), by=self._site.user, budget=brief.budget, cast=brief.cast)
             same_people = (life.run.brief.approve, life.run.brief.notify) == (brief.approve, brief.notify)
             if life.run.status in UNFINISHED and life.run.stage == "queued":
                 if same_people:
@@ -159,7 +159,7 @@ class Batches:
                 return record.id
             # Where it has found nothing yet, the fault may lie in settings that no amendment reaches.
             if life.run.status == "failed" and same_people and record.progress().claims and (edition := lacks(record)):
-                reopen(record, life, edition, amendment, "queued")
+                reopen(record, life, edition, amendment, "queued", self._site.user)
                 return record.id
         return ledger.create(brief, sources, (connection, batch)).id
 

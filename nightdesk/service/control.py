@@ -18,7 +18,7 @@ from nightdesk.domain.words import clean
 from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
 from nightdesk.reports.method import unweighed
-from nightdesk.service.site import Site, user
+from nightdesk.service.site import Site
 from nightdesk.store.ledger import Selection
 from nightdesk.store.lifecycle import Lifecycle
 from nightdesk.store.record import Record
@@ -44,12 +44,14 @@ def lacks(record: Record) -> Edition | None:
     return edition or (Edition() if record.run().status == "failed" else None)
 
 
-def reopen(record: Record, life: Lifecycle, edition: Edition, amendment: Amendment | None, stage: Stage) -> None:
+def reopen(
+    record: Record, life: Lifecycle, edition: Edition, amendment: Amendment | None, stage: Stage, by: str
+) -> None:
     if life.run.status in UNFINISHED:
         raise Conflict(f"Run {record.id} is already being retried.")
     if amendment:
         life.amend(amendment)
-    record.reopen(life, edition, user())
+    record.reopen(life, edition, by)
     life.stage(stage)
 
 
@@ -73,14 +75,16 @@ class Control:
                 self._site.executions.wake(run_id, patience=0)
 
     def pause(self, run_id: str) -> None:
-        self._unfinished(run_id, "pause").pause(f"Paused on request. To go on: nightdesk resume {run_id}", user())
+        self._unfinished(run_id, "pause").pause(
+            f"Paused on request. To go on: nightdesk resume {run_id}", self._site.user
+        )
         self._if_up(run_id)
 
     def steer(self, run_id: str, text: str) -> None:
         if not clean(text):
             raise InputError("Say what the run should look into.")
         with self._unfinished(run_id, "steer").changing() as life:
-            life.steer(clean(text), user())
+            life.steer(clean(text), self._site.user)
 
     def _amendment(self, brief: Brief, changes: Changes, *, always: bool = False) -> tuple[Amendment | None, Brief]:
         if changes == NO_CHANGES and not always:
@@ -91,7 +95,7 @@ class Control:
         settings, caps = self._site.settings, Caps(*(getattr(changes, name) for name in Caps._fields))
         cast = recast(brief, settings, changes.model) if changes.model else None
         budget = amended_budget(brief.budget, caps, settings, brief.depth, brief.cast if cast is None else cast)
-        amendment = Amendment(at=datetime.now(UTC), by=user(), budget=budget, cast=cast)
+        amendment = Amendment(at=datetime.now(UTC), by=self._site.user, budget=budget, cast=cast)
         if cast:
             self._site.check_keys(amendment.applied(brief))
         return amendment, amendment.applied(brief)
@@ -108,7 +112,7 @@ class Control:
         with record.changing() as life:
             if amendment:
                 life.amend(amendment)
-            life.resume(user())
+            life.resume(site.user)
         site.executions.wake(run_id)
 
     def _widen(self, connection: sa.Connection, run: Run, changes: Changes) -> Batch:
@@ -142,12 +146,12 @@ class Control:
         site.executions.terminate(run_id, "retried")  # it may be wedged, or on its last step
         if not run.batch:
             with record.changing() as life:
-                reopen(record, life, edition, amendment, "starting")
+                reopen(record, life, edition, amendment, "starting", site.user)
             site.launch(record)
             return
         with site.ledger.batches.changing() as connection:
             batch = self._widen(connection, run, changes)
-            reopen(record, Lifecycle(site.ledger.database, connection, run_id), edition, amendment, "queued")
+            reopen(record, Lifecycle(site.ledger.database, connection, run_id), edition, amendment, "queued", site.user)
             again = {"workflow": batch.id, "ended_at": None, "submitted_at": datetime.now(UTC)}
             site.ledger.batches.put(connection, batch.model_copy(update=again))
         site.executions.start_batch(site.ledger.id, batch)
@@ -156,7 +160,9 @@ class Control:
         """The ledger is what stops a run: the gateway lets no further call out, even if Temporal is down."""
         site = self._site
         if site.ledger.find(run_id).run().status != "cancelled":
-            self._unfinished(run_id, "cancel").end("cancelled", f"Cancelled by {user()}. The evidence so far is kept.")
+            self._unfinished(run_id, "cancel").end(
+                "cancelled", f"Cancelled by {site.user}. The evidence so far is kept."
+            )
         with suppress(SetupError):
             site.executions.cancel(run_id)
             site.executions.send_notices(site.ledger)
@@ -189,7 +195,7 @@ class Control:
             raise InputError(f"{edits} is an edit of version {edited['version']}, not of version {version}.")
         seen = version or approvals.last_shown(site.folder(run_id))
         try:
-            decision = decision_of(action, [{"version": seen, "by": by or user(), "text": text} | edited])
+            decision = decision_of(action, [{"version": seen, "by": by or site.user, "text": text} | edited])
         except ValueError as error:
             raise InputError(str(error)) from None
         if fault := plan_fault(record.brief, decision):

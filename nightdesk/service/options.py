@@ -8,6 +8,7 @@ from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Subject
 from nightdesk.domain.recipe import Depth
 from nightdesk.domain.template import Citations, SourceList
+from nightdesk.errors import InputError
 from nightdesk.request import Request
 from nightdesk.service.places import Places
 
@@ -33,8 +34,15 @@ class Caps(Frozen):
 
 
 class Reach(Caps):
-    docs: tuple[str, ...] = Field((), description="Files and folders to read. With any, the web is left alone.")
+    docs: tuple[str, ...] | None = Field(
+        None, description="Files and folders to read. With any, the web is left alone."
+    )
     web: bool = Field(False, description="Search the web as well as `docs`.")
+
+    def request(self, places: Places) -> Request:
+        if self.docs == () and not self.web:  # as from a glob that matched nothing, with a private question
+            raise InputError("docs is empty. Name a file or a folder, or leave it out to search the web.")
+        return super().request(places)
 
 
 class Options(Reach):

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _STACK_PATIENCE = 60.0
 
 
-def user() -> str:
+def _login() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -43,11 +43,16 @@ class Site:
         say: Callable[[str], None] = lambda _: None,
         reading: Callable[[int, int], None] = lambda *_: None,
         places: Places = LOCAL,
+        user: str = "",
     ) -> None:
-        """`say` gets news of downloads and skipped files. `reading` gets (documents done, documents in all)."""
+        """`say` gets news of downloads and skipped files. `reading` gets (documents done, documents in all).
+
+        `user` is who the record says paused, steered or decided: by default, whoever is logged in.
+        """
         self.settings = settings
         self.say = say
         self.places = places
+        self.user = user or _login()
         self.uploads = Uploads(settings.home)
         self._reading = reading
 
@@ -129,7 +134,7 @@ class Site:
 
         store = self.ledger.snapshots
         brief, documents = documents_for(
-            brief, request.docs, self.context(request), self.settings, store, self._reading
+            brief, request.docs, self.context(request), self.settings, store, self._reading, request.draft
         )
         if request.codebase:
             code = take_in_codebase(request.codebase, store, self._reading)

@@ -80,7 +80,8 @@ def check(client: TheClient) -> HTMLResponse:
 @router.get("/memory")
 def memory(client: TheClient, query: Annotated[str, Query(max_length=4000)] = "") -> HTMLResponse:
     kept = client.memory.show(None, _PAGE)
-    found = client.memory.recall(query, _PAGE) if query.strip() else kept["memories"]
+    has_words = any(map(str.isalnum, query))
+    found = client.memory.recall(query, _PAGE) if has_words else [] if query.strip() else kept["memories"]
     return _page(client, "memory", query=query.strip(), memories=found, counts=kept["counts"])
 
 

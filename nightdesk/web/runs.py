@@ -1,6 +1,5 @@
 """The REST API for runs."""
 
-import io
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Response, UploadFile
@@ -10,7 +9,7 @@ from nightdesk.client import Client
 from nightdesk.domain.approval import LONGEST_FEEDBACK, Action
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.run import Status
-from nightdesk.errors import Conflict, InputError
+from nightdesk.errors import Conflict
 from nightdesk.reports.approvals import Edits
 from nightdesk.reports.formats import FILES, Format
 from nightdesk.reports.status import RunStatus, RunSummary
@@ -22,7 +21,7 @@ from nightdesk.store.ledger import Selection
 from nightdesk.web.routing import Id, TheClient
 
 router = APIRouter(tags=["runs"])
-_CALLER = "an API caller"
+Key = Annotated[str, Header(max_length=500, description="A repeat gives the same run.")]
 
 
 class Runs(Frozen):
@@ -44,7 +43,7 @@ class Decided(Edits):
     action: Action
     version: PositiveInt = Field(description="Of the approval that you read.")
     text: str = Field("", max_length=LONGEST_FEEDBACK, description="What should change, or why it is rejected.")
-    by: str = Field(_CALLER, max_length=200, description="For the record. It is not authentication.")
+    by: str = Field("", max_length=200, description="For the record. It is not authentication.")
 
 
 class Steering(Frozen):
@@ -63,24 +62,17 @@ def upload(client: TheClient, file: UploadFile) -> Upload:
 
 
 @router.post("/runs", status_code=201)
-def start_run(
-    client: TheClient,
-    order: Order,
-    response: Response,
-    idempotency_key: Annotated[str, Header(max_length=500, description="A repeat gives the same run.")] = "",
-) -> RunStatus:
+def start_run(client: TheClient, order: Order, response: Response, idempotency_key: Key = "") -> RunStatus:
     """Start a run, and return at once. Files are named by an upload's id, or as FOLDER or FOLDER/PATH."""
     return _created(client, client.start(order.request(client.places), idempotency_key), response)
 
 
 @router.post("/checks", status_code=201)
-def check_draft(client: TheClient, given: Draft, response: Response) -> RunStatus:
+def check_draft(client: TheClient, given: Draft, response: Response, idempotency_key: Key = "") -> RunStatus:
     """Start a run that fact-checks a draft."""
-    if bool(given.draft) == bool(given.text):
-        raise InputError("Give the draft either as a file or as text.")
     request = Reach(**given.model_dump(include=set(Reach.model_fields))).request(client.places)
-    draft = given.draft or client.uploads.put("draft.md", io.BytesIO((given.text or "").encode())).id
-    return _created(client, client.check(client.places.path(draft), request), response)
+    draft = client.places.path(given.draft) if given.draft else None
+    return _created(client, client.check(draft, request, text=given.text or None, key=idempotency_key), response)
 
 
 @router.get("/runs")
@@ -113,7 +105,7 @@ def decide(client: TheClient, id: Id, given: Decided) -> RunStatus:
     """An approval may carry `tasks`, `entities` or `searches`, in place of those that were shown."""
     edits = Edits(**{name: getattr(given, name) for name in Edits.model_fields})
     edited = edits if edits != Edits() else None
-    client.control.decide(id, given.action, given.text, version=given.version, by=given.by or _CALLER, edits=edited)
+    client.control.decide(id, given.action, given.text, version=given.version, by=given.by, edits=edited)
     return client.standing(id)
 
 
@@ -125,9 +117,9 @@ def steer(client: TheClient, id: Id, given: Steering) -> RunStatus:
 
 
 @router.post("/runs/{id}/questions", status_code=201)
-def ask(client: TheClient, id: Id, given: FollowUp, response: Response) -> RunStatus:
+def ask(client: TheClient, id: Id, given: FollowUp, response: Response, idempotency_key: Key = "") -> RunStatus:
     """Start a run that answers a question from what this one read."""
-    return _created(client, client.derive(id, "ask", given.request(client.places)), response)
+    return _created(client, client.derive(id, "ask", given.request(client.places), key=idempotency_key), response)
 
 
 @router.get(

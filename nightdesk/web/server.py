@@ -78,6 +78,10 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Give another --host or --port.") from None
 
 
+def client_for(settings: Settings, say: Callable[[str], None]) -> Client:
+    return Client(settings, say, places=Confined(settings), user="an API caller")
+
+
 def server_for(client: Client, door: Door) -> uvicorn.Server:
     app = application(client, door)
     return uvicorn.Server(
@@ -89,7 +93,7 @@ def run(settings: Settings, host: str, port: int, say: Callable[[str], None]) ->
     """Until it is stopped. Runs go on without it."""
     door = Door(settings, host := host.strip("[]"))
     logs.configure(logging.WARNING, settings)
-    with listen(host, port) as listener, Client(settings, say, places=Confined(settings)) as client:
+    with listen(host, port) as listener, client_for(settings, say) as client:
         client.refresh_keys()
         _ = client.ledger  # before requests, from several threads, want it
         client.start_stack()

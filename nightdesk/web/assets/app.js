@@ -50,7 +50,7 @@ async function bodyOf(form, button) {
   const body = {};
   for (const field of [...all(":is(input, select, textarea)[name]:not([data-edit] *)", form), ...(button.name ? [button] : [])]) {
     const value = field.type === "file" || field.dataset.as === "file" ? await filesOf(field) : valueOf(field);
-    if (value === undefined) continue;
+    if (value === undefined || value.length === 0) continue;
     const path = field.name.split("."), name = path.pop(), place = path.reduce((part, key) => part[key] ??= {}, body);
     if (!Array.isArray(value) && name in place) throw new Error("Give either the text or a file, not both.");
     place[name] = Array.isArray(value) ? [...place[name] ?? [], ...value] : value;
