@@ -92,6 +92,11 @@ def test_a_bare_list_is_a_question_a_line(desk, tmp_path, name, text, encoding):
     assert [q.brief.question for q in desk.client.batches.read(tmp_path / name, QUICK)] == [corpus.QUESTION, COSTS]
 
 
+def test_an_options_name_below_the_heading_is_a_question(desk, tmp_path):
+    file = written(tmp_path / "q.csv", "question\nMemory\n")
+    assert [q.brief.question for q in desk.client.batches.read(file, QUICK)] == ["Memory"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
@@ -102,6 +107,8 @@ def test_a_bare_list_is_a_question_a_line(desk, tmp_path, name, text, encoding):
         ),
         ("q.csv", "question,dept\nA?,quick\n", "no option 'dept'. Is it depth"),
         ("q.csv", "topic,depth\nA?,quick\n", "no column called question"),
+        ("q.csv", "Topic\nA?\nB?\n", "1 bad row.*Line 1: 'Topic' looks like a heading"),
+        ("q.csv", "depth\nquick\n", "Line 1: 'depth' looks like a heading"),
         ("q.csv", "question,depth\nA, or B?,quick\n", "line 2: it has more cells"),
         ("q.csv", 'question,depth\n"A?,quick\nB?,deep\n', "line 2: a quotation mark"),
         ("q.csv", "question,max_cost\nA?,lots\n", "max_cost is 'lots'"),

@@ -16,10 +16,11 @@ from nightdesk.errors import InputError
 from nightdesk.files import tidy
 from nightdesk.request import Request
 from nightdesk.service.places import LOCAL, Places
-from nightdesk.tables import Row
+from nightdesk.tables import Row, column_name
 
 _SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
 _NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate", "no_compute": "compute", "no_memory": "memory"}
+_HEADINGS = ("topic", "topics", "query", "queries", "prompt", "prompts", "title", "subject")
 
 
 class BadCell(InputError):
@@ -124,4 +125,6 @@ def request_of(row: Row, base: Request, places: Places) -> Request:
         raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
     if re.fullmatch(r"(grand |sub)?totals?:?|sum", values["question"].lower()):
         raise InputError("it is a row of totals, not a question. Take it out.")
+    if re.search(r"(line|row) 1$", row.place) and column_name(values["question"]) in (*_HEADINGS, *readers):
+        raise InputError(f"{values['question']!r} looks like a heading. Make the first line `question`.")
     return replace(base, **values)
