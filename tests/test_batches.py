@@ -92,9 +92,13 @@ def test_a_bare_list_is_a_question_a_line(desk, tmp_path, name, text, encoding):
     assert [q.brief.question for q in desk.client.batches.read(tmp_path / name, QUICK)] == [corpus.QUESTION, COSTS]
 
 
-def test_an_options_name_below_the_heading_is_a_question(desk, tmp_path):
-    file = written(tmp_path / "q.csv", "question\nMemory\n")
-    assert [q.brief.question for q in desk.client.batches.read(file, QUICK)] == ["Memory"]
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("q.csv", "question\nMemory\n"), ("q.txt", "question\nMemory\n"), ("q.jsonl", '{"question": "Memory"}\n' * 2)],
+)
+def test_an_options_name_that_is_called_a_question_is_one(desk, tmp_path, name, text):
+    file = written(tmp_path / name, text)
+    assert [q.brief.question for q in desk.client.batches.read(file, QUICK)] == ["Memory"] * text.count("Memory")
 
 
 @pytest.mark.parametrize(
@@ -108,6 +112,8 @@ def test_an_options_name_below_the_heading_is_a_question(desk, tmp_path):
         ("q.csv", "question,dept\nA?,quick\n", "no option 'dept'. Is it depth"),
         ("q.csv", "topic,depth\nA?,quick\n", "no column called question"),
         ("q.csv", "Topic\nA?\nB?\n", "1 bad row.*Line 1: 'Topic' looks like a heading"),
+        ("q.csv", "\nTopic\nA?\n", "Line 2: 'Topic' looks like a heading"),
+        ("q.txt", "# Tonight\nTopic\nA?\n", "Line 2: 'Topic' looks like a heading"),
         ("q.csv", "depth\nquick\n", "Line 1: 'depth' looks like a heading"),
         ("q.csv", "question,depth\nA, or B?,quick\n", "line 2: it has more cells"),
         ("q.csv", 'question,depth\n"A?,quick\nB?,deep\n', "line 2: a quotation mark"),

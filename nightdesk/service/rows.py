@@ -125,6 +125,6 @@ def request_of(row: Row, base: Request, places: Places) -> Request:
         raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
     if re.fullmatch(r"(grand |sub)?totals?:?|sum", values["question"].lower()):
         raise InputError("it is a row of totals, not a question. Take it out.")
-    if re.search(r"(line|row) 1$", row.place) and column_name(values["question"]) in (*_HEADINGS, *readers):
+    if row.may_be_heading and column_name(values["question"]) in (*_HEADINGS, *readers):
         raise InputError(f"{values['question']!r} looks like a heading. Make the first line `question`.")
     return replace(base, **values)

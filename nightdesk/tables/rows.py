@@ -31,6 +31,7 @@ _LISTS = ("questions", "runs", "rows")
 class Row(NamedTuple):
     place: str  # as the user would look for it: "line 3"
     cells: dict[str, Any]  # by column name, without the empty ones
+    may_be_heading: bool = False  # the first line of a file in which no header was found
 
 
 def column_name(text: object) -> str:
@@ -53,7 +54,7 @@ def _from_text(path: Path, key: str) -> Iterator[Row]:
         yield from _from_csv(path, key)  # a spreadsheet's "Unicode text"
         return
     for n, line in lines[bool(lines) and column_name(lines[0][1]) in (key, f"{key}s") :]:
-        yield Row(f"line {n}", {key: _LIST_MARK.sub("", line)})
+        yield Row(f"line {n}", {key: _LIST_MARK.sub("", line)}, may_be_heading=n == lines[0][0])
 
 
 def _header_at(grid: Sequence[Line], key: str) -> int | None:
@@ -80,7 +81,8 @@ def _from_grid(path: Path, table: Grid, key: str) -> Iterator[Row]:
             raise InputError(
                 f"{path}, {place}: it has more cells than the header. Put quotes round a cell with a comma."
             )
-        yield _row(path, place, {name: cell for name, cell in zip(names, cells, strict=False) if name}, key)
+        row = _row(path, place, {name: cell for name, cell in zip(names, cells, strict=False) if name}, key)
+        yield row._replace(may_be_heading=line is grid[0])
 
 
 def _from_csv(path: Path, key: str) -> Iterator[Row]:
