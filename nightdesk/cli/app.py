@@ -13,11 +13,14 @@ import typer
 from nightdesk.cli import (
     checking,
     control,
+    evaluating,
     examples,
     exporting,
     following,
+    improving,
     instruments,
     interview,
+    measuring,
     naming,
     overnight,
     remembering,
@@ -158,6 +161,8 @@ for _command in control.COMMANDS:
 for _command in (overnight.batch, overnight.diff):
     app.command(rich_help_panel="Overnight")(_command)
 app.add_typer(overnight.schedule, name="schedule", rich_help_panel="Overnight")
+for _module in (evaluating, improving, measuring):
+    _module.register(app, "Quality")
 for _command in (serving.serve, serving.mcp, serving.init):
     app.command(rich_help_panel="Browsers and agents")(_command)
 

@@ -56,6 +56,12 @@ nightdesk batch questions.csv --concurrency 4 --max-cost 20
 nightdesk diff 20260307-02 last
 nightdesk schedule add rules "What is new in EU battery rules?" --cron "0 2 * * 1"
 nightdesk schedule history rules
+nightdesk eval starter
+nightdesk ablate starter --variant no-adversary
+nightdesk improve --cycles 2
+nightdesk calibration log "We ship by June" --probability 0.7 --resolves-by 2027-07-01
+nightdesk calibration score
+nightdesk metrics --format tsv
 nightdesk serve --port 8750
 nightdesk mcp --folder .
 nightdesk init

@@ -136,6 +136,7 @@ class Recipe(Frozen):
     parallel: PositiveInt = Field(5, le=50)
     rounds: PositiveInt = 3
     respawns: NonNegativeInt = 3
+    reformulate: bool = Field(True, description="Whether searches go beyond the questions as they were asked.")
     revisions: NonNegativeInt = 3
     fill_ins: NonNegativeInt = 3
     escalations: NonNegativeInt = 3

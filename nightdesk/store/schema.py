@@ -217,3 +217,35 @@ withdrawals = Table(
     Column("run", Text, nullable=False),
     Column("stored_at", Float, nullable=False),
 )
+
+# These outlive their runs, so that an evaluation can be compared with those before it.
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False, index=True),
+    Column("created_at", Float, nullable=False),
+    Column("body", JSON, nullable=False),
+)
+
+role_versions = Table(
+    "role_versions",
+    metadata,
+    Column("role", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", Float, nullable=False),
+    Column("body", JSON, nullable=False),
+)
+
+# `run` is empty for a forecast of the user's own.
+forecasts = Table(
+    "forecasts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("run", Text, nullable=False, index=True),
+    Column("probability", Float, nullable=False),
+    Column("outcome", Integer),
+    Column("created_at", Float, nullable=False),
+    Column("body", JSON, nullable=False),
+)
