@@ -174,6 +174,7 @@ class Brief(Frozen):
     approve: Approving = Approving()
     notify: Notifying | None = None
     previous: str = Field("", description="The run whose claims this one rechecks.")
+    experiment: str = Field("", description="The id of the experiment that this run is a trial of.")
     cast: dict[str, Casting] = Field(default_factory=dict, description="By role.")
     ranker: str
     checker: str
