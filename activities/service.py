@@ -16,7 +16,7 @@ from activities.attempt import SLOTS, check_ledger
 from nightdesk.domain.messages import DELIVERY_ATTEMPTS, BatchState, Launch, launch
 from nightdesk.errors import CallError, InputError
 from nightdesk.research.desk import Desk
-from nightdesk.service import admission, firing, webhook
+from nightdesk.service import admission, firing, trials, webhook
 from nightdesk.stack import faults, schedules
 from nightdesk.stack.executions import is_searchable, send_notices
 
@@ -63,7 +63,10 @@ def build(desk: Desk) -> list[Callable[..., Any]]:
             activity.heartbeat()
             if ending := await faults.ending(client, run):
                 await _threaded(ledger.record(run.id).end, *ending)
+        is_experiment = (await _threaded(ledger.batches.find, state.batch)).together
         while True:
+            if is_experiment:
+                await _threaded(trials.settle, ledger, state.batch)
             runs = await _threaded(admission.admit, ledger, state.batch)
             await send_notices(client, ledger, queue)
             if runs is not None:

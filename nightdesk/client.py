@@ -35,6 +35,7 @@ from nightdesk.store.review import for_review
 if TYPE_CHECKING:
     from nightdesk.request import Request
     from nightdesk.service.deriving import Way
+    from nightdesk.service.experiments import Experiments
     from nightdesk.service.remembering import Remembering
     from nightdesk.service.schedules import Schedules
 
@@ -60,6 +61,12 @@ class Client(Site):
         from nightdesk.service.schedules import Schedules
 
         return Schedules(self)
+
+    @cached_property
+    def experiments(self) -> "Experiments":
+        from nightdesk.service.experiments import Experiments
+
+        return Experiments(self)
 
     @cached_property
     def memory(self) -> "Remembering":

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from nightdesk.briefing import library_of, make_brief
-from nightdesk.domain.recipe import Recipe, Role
+from nightdesk.domain.recipe import Depth, Recipe, Role
 from nightdesk.domain.template import Template
 from nightdesk.errors import InputError
 from nightdesk.files import read_yaml, real_path
 from nightdesk.recipes import Shelf
 from nightdesk.request import Request
+from nightdesk.service.suites import is_suite, read_suite, shipped
 from nightdesk.settings import Settings
 
 _KEYS = {"recipe": Recipe.model_fields, "template": Template.model_fields, "role": Role.model_fields}
@@ -26,7 +27,10 @@ def _kind(path: Path) -> str:
     """By its folder, or else by its keys."""
     if path.parent.name in get_args(Shelf):
         return path.parent.name.removesuffix("s")
-    keys = read_yaml(path).keys()
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") and is_suite(path):
+        return "suite"
+    if "questions" in (keys := {str(key).lower() for key in read_yaml(path)}) and "question" not in keys:
+        return "suite"
     if keys & {"question", "entities", "fields"}:
         return "spec"
     return "role" if keys == {"instructions"} else max(_KEYS, key=lambda kind: len(keys & _KEYS[kind].keys()))
@@ -35,8 +39,16 @@ def _kind(path: Path) -> str:
 def _check(name: str, settings: Settings) -> Verdict:
     library, path, kind = library_of(settings), real_path(name), "recipe"
     try:
-        kind = kind if name in library.files("recipes") else _kind(path)
-        if kind == "recipe":
+        if name not in library.files("recipes"):
+            kind = "suite" if name in shipped() and not path.is_file() else _kind(path)
+        if kind == "suite":
+            from nightdesk.documents.intake import find_files
+
+            suite, docs, _ = read_suite(name)
+            find_files(docs, settings.home, f"{name}: docs")
+            if suite.depth.lower() not in ("", *get_args(Depth)):
+                raise InputError(f"{name}: depth: choose quick, standard or deep.")
+        elif kind == "recipe":
             library = library.beside(name)
             recipe = library.recipe(name)
             for role in (*recipe.roles, *(role for step in recipe.steps for role in step.roles)):

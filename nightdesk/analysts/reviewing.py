@@ -8,6 +8,8 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, TypeVar, get_args
 
+from pydantic import BaseModel, Field
+
 from nightdesk.analysts import shapes
 from nightdesk.analysts.asking import Ask, Asker, NoUsableReply
 from nightdesk.analysts.calculating import Sum, carried_out
@@ -37,6 +39,16 @@ T = TypeVar("T")
 _LINES_PER_CALL = 60
 _LONGEST_QUERY, _LONGEST_REASON = 200, 400
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "warn": "warned", "fail": "failed"}
+
+
+class Grade(BaseModel):
+    number: int
+    reason: str
+    score: float = Field(ge=0, le=10)
+
+
+class Grades(BaseModel):
+    grades: list[Grade]
 
 
 class Reviewer:
@@ -212,7 +224,28 @@ class Reviewer:
             checks.append(_with_quotes(check.model_copy(update=shown), work.lines))
         return checks
 
+    def _grades(self, key: str, work: Submission) -> list[Check] | None:
+        """None too where the report does not fit the model's window: a grade for part of it would mislead."""
+        rubric = self._brief.rubric
+
+        def accept(reply: Grades, shown: int) -> list[Grade]:
+            grades = sorted(reply.grades, key=lambda grade: grade.number)
+            if [grade.number for grade in grades] != list(range(1, len(rubric) + 1)):
+                raise BadReply(f"give exactly one grade for each criterion, numbered from 1 to {len(rubric)}")
+            return grades if shown == len(work.lines) else []
+
+        found = self._ask(key, Ask("rubric", "judge", Grades, accept, 200 + 100 * len(rubric), {}, work.lines))
+        return found and [
+            _with_quotes(
+                work.check("judge", f"criterion {grade.number}", "passed", grade.reason[:_LONGEST_REASON], by=found[1]),
+                work.lines,
+            ).model_copy(update={"score": grade.score})
+            for grade in found[0]
+        ]
+
     def scores(self, key: str, work: Submission, critiques: Sequence[Check]) -> list[Check] | None:
+        if self._brief.rubric:
+            return self._grades(key, work)
         values = {"work": work, "critiques": critiques[:15]}
         if not (found := self._ask(key, Ask("judge", "judge", shapes.Scores, lambda r, _: r, 700, values, work.lines))):
             return None

@@ -114,6 +114,8 @@ def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = Fals
     """A bad run is the digest's news, and no failure of the batch, unless all were bad."""
     from nightdesk.cli import printing, progress
 
+    if client.ledger.batches.find(name).together:
+        return follow_experiment(client, name, as_json, detach)
     try:
         last = client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
     except KeyboardInterrupt:
@@ -125,6 +127,23 @@ def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = Fals
         put(name) if detach else printing.print_digest(last)
     say(f"To follow it: nightdesk wait {name}" if detach else f"Digest: {last.digest_path}")
     return 0 if detach else EXIT_CODES[last.status]
+
+
+def follow_experiment(client: "Client", name: str, as_json: bool, detach: bool = False) -> int:
+    from nightdesk.cli import printing, progress
+
+    try:
+        progress.watch_experiment([] if detach else client.experiments.follow(name))
+    except KeyboardInterrupt:
+        say(f"Detached; the experiment goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
+        return 130
+    if detach and not as_json:
+        put(name)
+    else:
+        last = client.experiments.status(name)
+        print_json(last.model_dump(mode="json")) if as_json else printing.print_digest(last)
+    say(f"To follow it: nightdesk wait {name}" if detach else f"Results: {last.digest_path}")
+    return 0 if detach else last.exit_code
 
 
 def paths(given: list[str] | None, flag: str = "--docs") -> list[Path]:

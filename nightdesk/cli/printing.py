@@ -15,11 +15,13 @@ from nightdesk.cli.base import print_json
 from nightdesk.cli.progress import view
 from nightdesk.cli.terminal import harmless, put, say
 from nightdesk.client import outline
+from nightdesk.domain.batch import Terms
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import UNFINISHED
-from nightdesk.reports import digest
+from nightdesk.reports import digest, experiment
 from nightdesk.reports.approvals import Pending, Preview, as_markdown, caps, plan_blocks
 from nightdesk.reports.digest import BatchStatus
+from nightdesk.reports.experiment import ExperimentStatus
 from nightdesk.reports.markup import counted, inert
 from nightdesk.reports.scrutiny import trust_line
 from nightdesk.reports.status import RunStatus, RunSummary, spend
@@ -49,8 +51,24 @@ def say_submitted(ledger: Ledger, name: str) -> None:
     briefs, terms = [run.brief for run in ledger.runs(Selection(UNFINISHED, name))], batch.terms
     kept = f", of which {len(batch.runs) - len(briefs)} are finished already" * (len(briefs) < len(batch.runs))
     say(f"Batch {name}: {counted(len(batch.runs), 'row')}{kept}; {terms.concurrency} at a time.")
+    _say_cap(briefs, terms)
+
+
+def say_experiment(ledger: Ledger, name: str) -> None:
+    found, terms = ledger.experiments.find(name), ledger.batches.find(name).terms
+    sources = ledger.experiments.sources(found.sources).values() if found.sources else ()
+    counts = {"document": sum(s.private for s in sources), "frozen page": sum(not s.private for s in sources)}
+    over = [*(counted(count, noun) for noun, count in counts.items() if count), *["the live web"] * found.live]
+    size = counted(len(found.cases), "question") + f" × {len(found.variants)} variants" * (len(found.variants) > 1)
+    say(f"Experiment {name}: {size}, over {' and '.join(over)}; {terms.concurrency} at a time.")
+    # The first question's runs stand for all.
+    firsts = [ledger.record(trial.run).run().original for trial in found.trials[: len(found.variants)]]
+    _say_cap(sorted(firsts, key=lambda brief: not brief.is_written), terms, len(found.cases))
+
+
+def _say_cap(briefs: Sequence[Brief], terms: Terms, times: int = 1) -> None:
     if briefs and briefs[0].is_written:
-        estimates = [outline(brief).estimate for brief in briefs]
+        estimates, briefs = [outline(brief).estimate for brief in briefs] * times, [*briefs] * times
         cost = terms.cost_usd or sum(brief.budget.cost_usd or 0 for brief in briefs)
         tokens = terms.tokens or sum(brief.budget.tokens or 0 for brief in briefs)
         total = " and ".join(filter(None, (cost and f"${cost:g}", tokens and f"{tokens:,} tokens")))  # type: ignore[arg-type]
@@ -95,7 +113,7 @@ def print_preview(preview: Preview) -> None:
 
 
 def print_digest(status: BatchStatus) -> None:
-    print_markdown(digest.render(status))
+    print_markdown(experiment.render(status) if isinstance(status, ExperimentStatus) else digest.render(status))
     if status.waiting:
         say(f"Waiting for {status.waiting}")
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import shorten
 
 from rich.console import Console, Group
@@ -13,7 +13,8 @@ from rich.text import Text
 
 from nightdesk.cli.terminal import harmless, say
 from nightdesk.reports.cells import SurveyStatus
-from nightdesk.reports.digest import BatchStatus
+from nightdesk.reports.digest import BatchStatus, outcome
+from nightdesk.reports.experiment import Progress as Trials
 from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
 
 _WORTH_SHOWING = 1.0  # seconds
@@ -140,3 +141,14 @@ def watch_batch(statuses: Iterator[BatchStatus]) -> BatchStatus:
                 say(line)
         shown = set(lines)
     return status
+
+
+def watch_experiment(progress: Iterable[Trials]) -> None:
+    shown: list[str] = []
+    for ended, runs, waiting in progress:
+        lines = [f"{len(ended)} of {runs} runs have ended: {outcome(sorted(ended))}."] * bool(ended)
+        lines += [f"Waiting for {waiting}"] * bool(waiting)
+        for line in lines:
+            if line not in shown:
+                say(line)
+        shown = lines

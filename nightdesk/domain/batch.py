@@ -31,6 +31,7 @@ class Batch(Frozen):
     schedule: str = ""
     terms: Terms = Terms()
     runs: dict[str, str] = Field(default_factory=dict)  # by the key of each row, in their order
+    together: tuple[tuple[str, ...], ...] = ()  # of an experiment: each question's runs, which all start or none does
     created_at: datetime
     submitted_at: datetime
     ended_at: datetime | None = None
@@ -71,4 +72,21 @@ def allotted(own: Budget, spent: Spend, terms: Terms, committed: Collection[Spen
         if (share := (terms.tokens - sum(entry.tokens for entry in committed)) // waiting) <= 0:
             return None
         tokens = min(tokens or terms.tokens, spent.tokens + share)
+    return own.model_copy(update={"cost_usd": cost, "tokens": tokens})
+
+
+def evenly(terms: Terms, committed: Collection[Spend], runs: int, least: Spend) -> Terms | None:
+    """All that is left of the total, for each of `runs`. None if that is nothing, or under `least`."""
+    cost = terms.cost_usd and (terms.cost_usd - sum(entry.cost_usd or 0 for entry in committed)) / runs
+    tokens = terms.tokens and (terms.tokens - sum(entry.tokens for entry in committed)) // runs
+    if (cost is not None and cost < max(1e-9, least.cost_usd or 0)) or (
+        tokens is not None and tokens < max(1, least.tokens)
+    ):
+        return None
+    return Terms(cost_usd=cost, tokens=tokens)
+
+
+def capped(own: Budget, spent: Spend, share: Terms) -> Budget:
+    cost = min(filter(None, (own.cost_usd, share.cost_usd and share.cost_usd + (spent.cost_usd or 0))), default=None)
+    tokens = min(filter(None, (own.tokens, share.tokens and share.tokens + spent.tokens)), default=None)
     return own.model_copy(update={"cost_usd": cost, "tokens": tokens})

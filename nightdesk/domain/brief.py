@@ -175,6 +175,8 @@ class Brief(Frozen):
     notify: Notifying | None = None
     previous: str = Field("", description="The run whose claims this one rechecks.")
     experiment: str = Field("", description="The id of the experiment that this run is a trial of.")
+    frozen: str = Field("", description="The id of the sources that it shares with the other trials.")
+    rubric: tuple[str, ...] = Field((), description="What its judge grades by, in place of the usual four scores.")
     cast: dict[str, Casting] = Field(default_factory=dict, description="By role.")
     ranker: str
     checker: str

@@ -11,6 +11,7 @@ from nightdesk.domain.tiers import kind_of
 from nightdesk.domain.words import count_words
 
 WEB = "web"  # stands for every connector that searches all sites
+FROZEN = "frozen"  # the connector that searches the public sources which an experiment has frozen
 SCHOLARLY = ("arxiv", "semantic_scholar", "openalex", "pubmed")
 _LONG_FORM = 600  # words
 

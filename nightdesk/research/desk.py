@@ -15,12 +15,14 @@ from nightdesk.checks.support import Checker, local_checker
 from nightdesk.domain.brief import Model
 from nightdesk.domain.messages import Position
 from nightdesk.domain.plan import CHECKER, Assignment, Task
+from nightdesk.domain.platforms import FROZEN
 from nightdesk.domain.source import CODEBASE, DATA, Snapshot, Source
 from nightdesk.gateway import Gateway
 from nightdesk.models.local import LocalModels
 from nightdesk.models.providers import find_key
 from nightdesk.settings import Settings
 from nightdesk.sources import choice
+from nightdesk.sources.frozen import FrozenWeb
 from nightdesk.sources.pacing import Pacing
 from nightdesk.sources.services import Keys
 from nightdesk.sources.transport import Guard
@@ -98,6 +100,8 @@ class Job:
 
     @property
     def web(self) -> Web:
+        if self.brief.frozen and self.brief.connectors.keys() <= {FROZEN} and not self.brief.services:
+            return FrozenWeb(self.record, self.desk.ledger.experiments.sources(self.brief.frozen), self.stored_index)
         return Web(self.record, self._gateway, self.desk.pacing, self.desk.guard, self.desk)
 
     @cached_property

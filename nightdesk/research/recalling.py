@@ -127,7 +127,7 @@ def objections_carried(job: Job, claims: Sequence[Claim]) -> Iterator[Check]:
 
 def remember(job: Job, status: str, report: Report | None) -> None:
     brief, record = job.brief, job.record
-    if not brief.memory or brief.recipe.view not in ("general", "table") or status == "failed":
+    if not brief.memory or brief.experiment or brief.recipe.view not in ("general", "table") or status == "failed":
         return
     dossier, run = record.appraised(report), record.run()
     own = {state.task.specialist for state in record.tasks()} | {MEMORY}

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from nightdesk.domain.batch import ALLOTTER, Batch, allotted
+from nightdesk.domain.batch import ALLOTTER, Batch, allotted, capped, evenly
 from nightdesk.domain.brief import Amendment
 from nightdesk.domain.notice import notice
 from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Spend
@@ -15,6 +15,8 @@ from nightdesk.store import notices
 from nightdesk.store.batches import Place
 from nightdesk.store.ledger import Ledger
 from nightdesk.store.lifecycle import Lifecycle
+
+_HEADROOM = 2  # times what the dearest trial has spent: a call reserves more than it costs
 
 
 def under_way(ledger: Ledger, name: str, started: Collection[str]) -> list[Run]:
@@ -38,6 +40,8 @@ def admit(ledger: Ledger, name: str) -> list[Run] | None:
         order = {run: n for n, run in enumerate(batch.runs.values())}  # a row taken out of the file may be at work
         unfinished = [place for place in ledger.batches.places(name) if place.status in UNFINISHED]
         if not unfinished:
+            if batch.together and order.keys() - ledger.experiments.scored(name):  # scoring may add a row
+                return None
             _close(ledger, connection, batch)
             return []
         starting = [ledger.record(place.run).run() for place in unfinished if place.stage == "starting"]
@@ -47,8 +51,15 @@ def admit(ledger: Ledger, name: str) -> list[Run] | None:
         in_line.sort(key=lambda place: (IN_LINE.index(place.stage), order.get(place.run, 0)))
         free = batch.terms.concurrency - sum(p.status == "running" and p.stage not in IN_LINE for p in unfinished)
         if chosen := [place.run for place in in_line[: max(0, free)]]:
-            starting += _let_in(ledger, connection, batch, chosen, unfinished)
+            is_rationed = batch.together and (batch.terms.cost_usd or batch.terms.tokens)
+            starting += (_let_in_together if is_rationed else _let_in)(ledger, connection, batch, chosen, unfinished)
         return starting or None
+
+
+def _hold(committed: dict[str, Spend], run: Run) -> None:
+    so_far, cap = committed[run.id], run.brief.budget
+    cost = max(so_far.cost_usd or 0, cap.cost_usd or 0)
+    committed[run.id] = Spend(input_tokens=max(so_far.tokens, cap.tokens or 0), cost_usd=cost)
 
 
 def _let_in(
@@ -56,14 +67,8 @@ def _let_in(
 ) -> list[Run]:
     committed = defaultdict(Spend, ledger.batches.spent(batch.id))
     unallotted = {place.run for place in unfinished if place.stage == "queued"}
-
-    def hold(run: Run) -> None:
-        so_far, cap = committed[run.id], run.brief.budget
-        cost = max(so_far.cost_usd or 0, cap.cost_usd or 0)
-        committed[run.id] = Spend(input_tokens=max(so_far.tokens, cap.tokens or 0), cost_usd=cost)
-
     for name in {place.run for place in unfinished} - unallotted:
-        hold(ledger.record(name).run())
+        _hold(committed, ledger.record(name).run())
     admitted = []
     for name in chosen:
         life = Lifecycle(ledger.database, connection, name)
@@ -73,9 +78,56 @@ def _let_in(
                 life.end("failed", "The batch's total budget is spent. Submit its file again with a larger one.")
                 continue
             life.amend(Amendment(at=datetime.now(UTC), by=ALLOTTER, budget=budget))
-            hold(life.run)
+            _hold(committed, life.run)
         unallotted.discard(name)
         life.stage("starting")
+        admitted.append(life.run)
+    return admitted
+
+
+def _let_in_together(
+    ledger: Ledger, connection: sa.Connection, batch: Batch, chosen: list[str], unfinished: list[Place]
+) -> list[Run]:
+    """Equal shares would starve all of an experiment's runs alike, and measure that. So each question gets enough, the
+    same for every variant, and the last questions get none.
+    """
+    committed, places = defaultdict(Spend, ledger.batches.spent(batch.id)), ledger.batches.places(batch.id)
+    begun, waiting = {p.run for p in places if p.stage != "queued"}, {p.run for p in unfinished if p.stage == "queued"}
+    group_of = {name: group for group in batch.together for name in group}
+    paid = [committed[p.run] for p in places if p.status not in UNFINISHED and p.run in begun & group_of.keys()]
+    least = Spend(
+        input_tokens=_HEADROOM * max((spend.tokens for spend in paid), default=0),
+        cost_usd=_HEADROOM * max((spend.cost_usd or 0 for spend in paid), default=0),
+    )
+    promised = (p.run for p in unfinished if p.run in begun or begun.intersection(group_of.get(p.run, ())))
+    holding = {
+        run.id: run for name in promised if (run := ledger.record(name).run()).stage != "queued" or not run.retries
+    }
+    for run in holding.values():
+        _hold(committed, run)
+
+    def life_of(name: str) -> Lifecycle:
+        return Lifecycle(ledger.database, connection, name)
+
+    admitted: list[Run] = []
+    for name in chosen:
+        if name not in holding:
+            lives = [life_of(other) for other in group_of.get(name, [name]) if other in waiting - holding.keys()]
+            paying = [life for life in lives if life.run.brief.cast]
+            share = evenly(batch.terms, committed.values(), len(paying) or 1, least if name in group_of else Spend())
+            budgets = [share and capped(life.run.brief.budget, committed[life.run.id], share) for life in paying]
+            is_short = budgets != [life.run.brief.budget for life in paying]
+            if is_short and (admitted or begun & holding.keys()) and not (share and paid):  # they will give some back
+                break
+            if paying and not share:
+                for other in (waiting & group_of.keys()) - holding.keys() if name in group_of else [name]:
+                    life_of(other).end("cancelled", "The total budget was spent before its turn.")
+                break
+            for life, budget in zip(paying, filter(None, budgets), strict=True):
+                life.amend(Amendment(at=datetime.now(UTC), by=ALLOTTER, budget=budget))
+                _hold(committed, life.run)
+            holding |= {life.run.id: life.run for life in lives}
+        (life := life_of(name)).stage("starting")
         admitted.append(life.run)
     return admitted
 

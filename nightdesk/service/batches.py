@@ -166,6 +166,10 @@ class Batches:
     def status(self, name: str) -> BatchStatus:
         """Also brings the digest and the runs' folders up to date. Starts nothing."""
         site, batch = self._site, self._site.ledger.batches.find(name)
+        if batch.together:
+            from nightdesk.service.experiments import Experiments
+
+            return Experiments(site).status(name)
         waiting = self._reconcile(batch)
         for record in map(site.ledger.record, batch.runs.values()):
             if (run := record.run()).stage != "queued" or run.ended_at:
@@ -191,7 +195,11 @@ class Batches:
             ending = self._site.executions.batch_ending(batch)
         except SetupError:
             return ""
-        cure = f"`nightdesk cancel {batch.id}` ends its runs" if batch.schedule else "submit its file again"
+        cure = (
+            f"`nightdesk cancel {batch.id}` ends its runs"
+            if batch.schedule or batch.together
+            else "submit its file again"
+        )
         return f"the workflow of {batch.id}, which has stopped; {cure}. {ending[1]}" if ending else ""
 
     def follow(self, name: str) -> Iterator[BatchStatus]:

@@ -6,6 +6,7 @@ from typing import Literal
 from nightdesk.domain.brief import Basis, Brief
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.plan import ADVERSARY, Query
+from nightdesk.domain.platforms import FROZEN
 from nightdesk.domain.source import CODEBASE, DATA, Source
 from nightdesk.errors import Conflict, InputError
 from nightdesk.request import Request
@@ -60,7 +61,7 @@ def derived(site: Site, run_id: str, way: Way, request: Request, *, offline: boo
         question=request.question if way == "ask" else old.question,
         recipe=way,
         basis=Basis(run=record.id, question=old.question, kinds=kinds),
-        web=searches and not offline and (request.web or bool(old.connectors)),
+        web=searches and not offline and (request.web or bool(old.connectors.keys() - {FROZEN})),
         depth=request.depth or (old.depth if way == "rewrite" else ""),
         register=old.registration if way == "rewrite" else None,
         adversary=request.adversary and (old.adversary or way == "ask"),

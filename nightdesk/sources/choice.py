@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from nightdesk.domain.brief import Brief, Model
 from nightdesk.domain.plan import Assignment
-from nightdesk.domain.platforms import WEB
+from nightdesk.domain.platforms import FROZEN, WEB
 from nightdesk.domain.recipe import Role
 from nightdesk.errors import InputError
 from nightdesk.settings import Settings
@@ -76,7 +76,7 @@ def configured(
 
 
 def searching(urls: Iterable[str]) -> list[str]:
-    return [name for name in urls if connector_of(name).search or name == PROVIDER]
+    return [name for name in urls if connector_of(name).search or name in (PROVIDER, FROZEN)]
 
 
 def of_the_web(urls: Iterable[str]) -> list[str]:

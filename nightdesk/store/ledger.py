@@ -18,6 +18,7 @@ from nightdesk.errors import Conflict, InputError, NotFound
 from nightdesk.store import schema
 from nightdesk.store.batches import Batches, Schedules
 from nightdesk.store.database import Database
+from nightdesk.store.experiments import Experiments, Sharing
 from nightdesk.store.lifecycle import log, run_of
 from nightdesk.store.memories import Memories
 from nightdesk.store.notices import Notices
@@ -58,6 +59,7 @@ class Ledger:
         self.snapshots = Snapshots(self.database)
         self.batches = Batches(self.database)
         self.schedules = Schedules(self.database)
+        self.experiments = Experiments(self.database)
         self.memories = Memories(self.database)
         self.notices = Notices(self.database)
         self.providers = Providers(self.database)
@@ -101,7 +103,7 @@ class Ledger:
         return None
 
     def record(self, run_id: str) -> Record:
-        return Record(self.database, self.snapshots, run_id)
+        return Sharing(self.database, self.snapshots, run_id, self.experiments)
 
     def has(self, run_id: str) -> bool:
         return run_id.isprintable() and bool(self.database.read(sa.select(_R.id).where(_R.id == run_id)))

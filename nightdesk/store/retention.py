@@ -9,11 +9,12 @@ from nightdesk.domain.run import UNFINISHED
 from nightdesk.store import schema
 from nightdesk.store.baselines import baselines
 from nightdesk.store.calls import today
+from nightdesk.store.experiments import SOURCES
 from nightdesk.store.ledger import Ledger, Selection
 
 # A command stores its documents before it makes their run, so a snapshot in recent use is never an orphan.
 SNAPSHOT_GRACE = 86400
-_R, _S = schema.runs.c, schema.snapshots.c
+_R, _S, _E = schema.runs.c, schema.snapshots.c, schema.experiments.c
 
 
 class Pruned(Frozen):
@@ -35,6 +36,12 @@ def _expired(ledger: Ledger, before: float) -> tuple[list[str], list[str]]:
     return sorted(name for name in old if batch_of.get(name) not in kept), sorted(set(batch_of.values()) - kept)
 
 
+def _frozen(ledger: Ledger, gone: set[str]) -> set[str]:
+    """The frozen sources that runs still have. Scores need none."""
+    named = sa.select(_R.id, _R.brief["frozen"].as_string()).where(_R.batch != "")
+    return {name for run, name in ledger.database.read(named) if name and run not in gone}
+
+
 def _orphans(ledger: Ledger, gone: set[str]) -> dict[str, int]:
     """With their sizes."""
     read, sources, calls = ledger.database.read, schema.sources.c, schema.calls.c
@@ -45,6 +52,7 @@ def _orphans(ledger: Ledger, gone: set[str]) -> dict[str, int]:
     used |= {entry.get("copy_id") for run, listings in read(searched) if run not in gone for entry in listings or ()}
     used |= {s.snapshot for schedule in ledger.schedules.all() for q in schedule.questions for s in q.context}
     used |= {row.snapshot for row in read(sa.select(schema.memories.c.snapshot).distinct())}
+    used |= {s.snapshot for name in _frozen(ledger, gone) for s in ledger.experiments.sources(name).values()}
     idle = sa.select(_S.id, sa.func.length(_S.content)).where(_S.used_at < time.time() - SNAPSHOT_GRACE)
     return {row[0]: row[1] for row in read(idle) if row[0] not in used}
 
@@ -57,6 +65,9 @@ def prune(ledger: Ledger, before: float, *, dry_run: bool) -> Pruned:
             sent = schema.notices.c.state.not_in(("new", "sending")) & (schema.notices.c.created_at < before)
             connection.execute(sa.delete(schema.notices).where(sent))
         runs = [name for name in runs if _remove_run(ledger, name, before)]
+        with ledger.batches.changing() as connection:
+            unused = (_E.kind == SOURCES) & _E.id.not_in(_frozen(ledger, set()))
+            connection.execute(sa.delete(schema.experiments).where(unused))
     orphans = _orphans(ledger, set(runs))
     if not dry_run:
         orphans = {name: size for name, size in orphans.items() if _remove_snapshot(ledger, name)}

@@ -1,0 +1,121 @@
+"""Read a suite: one that is shipped, a YAML or JSON file, or DeepResearch Bench's queries."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from nightdesk import recipes
+from nightdesk.domain.suite import Case, Suite
+from nightdesk.errors import InputError, Misplaced
+from nightdesk.files import describe, located, read_strictly, read_text, real_path
+
+_SHIPPED = Path(recipes.__file__).parent / "suites"
+_LEFT_EMPTY = (None, "", "~", "null")
+
+
+class SuiteFile(NamedTuple):
+    suite: Suite
+    docs: list[Path]
+    prompts: dict[str, dict[str, Any]]  # of a benchmark's queries, by case: the id and the prompt, just as they came
+
+
+def shipped() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_SHIPPED.glob("*.yaml"))}
+
+
+def is_suite(path: Path) -> bool:
+    """For a file of JSON, which may be a spec, and which a reader of YAML may choke on."""
+    text = read_text(path)
+    return path.suffix.lower() != ".json" or text.lstrip().startswith("[") or '"questions"' in text.lower()
+
+
+def _tidied(value: object) -> Any:
+    """Keys in any case, and without those that were left empty."""
+    if isinstance(value, list):
+        return list(map(_tidied, value))
+    if not isinstance(value, dict):
+        return value
+    known = {*Suite.model_fields, *Case.model_fields, "value", "about", "tolerance"}
+    kept = {str(key): _tidied(item) for key, item in value.items() if item not in _LEFT_EMPTY}
+    return {key.strip().lower() if key.strip().lower() in known else key: item for key, item in kept.items()}
+
+
+def _parsed(text: str, where: str, **options: Any) -> Any:
+    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if twice := [key for n, (key, _) in enumerate(pairs) if key in dict(pairs[:n])]:
+            raise InputError(f"{where}: the key {twice[0]} is there twice.")
+        return dict(pairs)
+
+    try:
+        return json.loads(text, object_pairs_hook=once, **options)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{where} is not JSON: {error}.") from None
+
+
+def _keys(error: ValidationError) -> str:
+    """What would have been right in place of an unknown key."""
+    places = [found["loc"] for found in error.errors() if found["type"] == "extra_forbidden"]
+    keys = {1: Suite.model_fields, 3: Case.model_fields}.get(len(places[0]) if places else 0)
+    return f" Choose from {', '.join(keys)}." if keys else ""
+
+
+def _from_json(path: Path, content: object) -> Suite:
+    if not isinstance(content, dict | list):
+        raise InputError(f"{path} must hold an object with `questions`, or a list of questions.")
+    try:
+        return Suite.model_validate(
+            {"name": path.stem} | _tidied(content if isinstance(content, dict) else {"questions": content})
+        )
+    except ValidationError as error:
+        place, cause = describe(error)
+        place = ".".join(str(int(part) + 1) if part.isdecimal() else part for part in place.split("."))
+        raise InputError(f"{path}: {place}: {cause}.{_keys(error)}") from None
+
+
+def _from_yaml(path: Path) -> Suite:
+    content, hint = read_strictly(path, as_text=True), ""
+    try:
+        with located(path):
+            try:
+                return Suite.model_validate({"name": path.stem} | _tidied(content))
+            except ValidationError as error:
+                hint = _keys(error)
+                raise
+    except (InputError, Misplaced) as error:
+        raise InputError(f"{error}{hint}") from None
+
+
+def _from_queries(path: Path) -> SuiteFile:
+    """The benchmark finds an article by its prompt, to the letter."""
+    prompts, cases = {}, []
+    for n, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        row = _parsed(line, where := f"{path}, line {n}")
+        if not (isinstance(row, dict) and isinstance(row.get("prompt"), str) and isinstance(row.get("id"), int | str)):
+            raise InputError(f"{where}: a query of DeepResearch Bench has an `id` and a `prompt`.")
+        try:
+            cases.append(case := Case(id=str(row["id"]) or str(n), question=row["prompt"]))
+        except ValidationError:
+            raise InputError(f"{where}: the prompt has no words.") from None
+        if case.id in prompts:
+            raise InputError(f"{where}: the id {case.id} is taken.")
+        prompts[case.id] = {"id": row["id"], "prompt": row["prompt"]}
+    if not cases:
+        raise InputError(f"{path} has no queries.")
+    return SuiteFile(Suite(name=path.stem, questions=cases), [], prompts)
+
+
+def read_suite(name: str) -> SuiteFile:
+    path = Path(name).expanduser() if real_path(name).is_file() else shipped().get(name.lower())
+    if not path:
+        raise InputError(f"The suite {name} is neither a file nor one of {', '.join(shipped())}.")
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        return _from_queries(path)
+    is_json = path.suffix.lower() == ".json"
+    # As text, so that 3.10 stays 3.10.
+    suite = _from_json(path, _parsed(read_text(path), str(path), parse_float=str)) if is_json else _from_yaml(path)
+    folders = (entry.replace("\\", "/") for entry in suite.docs)
+    return SuiteFile(suite, [real_path(entry if entry[0] == "~" else path.parent / entry) for entry in folders], {})

@@ -1,0 +1,92 @@
+"""Experiments, their scores and their frozen sources: three kinds of row in one table."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from nightdesk.domain.base import digest
+from nightdesk.domain.experiment import Experiment, Purpose, Score
+from nightdesk.domain.results import Results
+from nightdesk.domain.source import Source
+from nightdesk.errors import NotFound
+from nightdesk.store import schema
+from nightdesk.store.database import Database
+from nightdesk.store.record import R, Record
+from nightdesk.store.snapshots import Snapshots
+
+SCORE, SOURCES = "score", "sources"  # an experiment's own row has its purpose for a kind
+_E = schema.experiments.c
+
+
+class Experiments:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.sources = lru_cache(maxsize=4)(self._sources)
+
+    def _add(self, connection: sa.Connection, key: str, kind: str, name: str, body: Any) -> None:
+        row = {"id": key, "kind": kind, "name": name, "created_at": time.time(), "body": body}
+        self._database.insert_new(connection, schema.experiments, [row])
+
+    def _bodies(self, *which: sa.ColumnElement[bool]) -> list[Any]:
+        return [row.body for row in self._database.read(sa.select(_E.body).where(*which).order_by(_E.created_at))]
+
+    def add(self, connection: sa.Connection, experiment: Experiment) -> None:
+        body = experiment.model_dump(mode="json", exclude_defaults=True)
+        self._add(connection, experiment.id, experiment.purpose, experiment.suite, body)
+
+    def get(self, name: str) -> Experiment | None:
+        bodies = self._bodies(_E.id == name, _E.kind.not_in((SCORE, SOURCES))) if name.isprintable() else []
+        return next(map(Experiment.model_validate, bodies), None)
+
+    def find(self, name: str) -> Experiment:
+        if not (experiment := self.get(name)):
+            raise NotFound(f"There is no experiment {name!r}. `nightdesk eval --history` lists the evaluations.")
+        return experiment
+
+    def of(self, purpose: Purpose, suite: str = "") -> list[Experiment]:
+        """Oldest first. `suite` is a fingerprint."""
+        return list(map(Experiment.model_validate, self._bodies(_E.kind == purpose, *[_E.name == suite] * bool(suite))))
+
+    def add_score(self, connection: sa.Connection, experiment: str, score: Score) -> None:
+        self._add(connection, score.run, SCORE, experiment, score.model_dump(mode="json"))
+
+    def drop_scores(self, connection: sa.Connection, runs: Iterable[str]) -> None:
+        connection.execute(sa.delete(schema.experiments).where(_E.kind == SCORE, _E.id.in_(set(runs))))
+
+    def scored(self, experiment: str) -> set[str]:
+        return {row.id for row in self._database.read(sa.select(_E.id).where(_E.name == experiment, _E.kind == SCORE))}
+
+    def results(self, experiment: Experiment) -> Results:
+        return Results(
+            experiment, list(map(Score.model_validate, self._bodies(_E.name == experiment.id, _E.kind == SCORE)))
+        )
+
+    def freeze(self, connection: sa.Connection, sources: Sequence[Source]) -> str:
+        """The id depends only on what they are, so experiments on the same sources share the row."""
+        name = f"{SOURCES}-{digest(*sorted(source.id for source in sources))}"
+        self._add(connection, name, SOURCES, "", [s.model_dump(mode="json", exclude_defaults=True) for s in sources])
+        return name
+
+    def _sources(self, name: str) -> Mapping[str, Source]:
+        (bodies,) = self._bodies(_E.id == name, _E.kind == SOURCES)
+        return {source.id: source for source in map(Source.model_validate, bodies)}
+
+
+class Sharing(Record):
+    """A trial's documents are stored once for its experiment, and read as if they were rows of its own."""
+
+    def __init__(self, database: Database, snapshots: Snapshots, run_id: str, experiments: Experiments) -> None:
+        super().__init__(database, snapshots, run_id)
+        self._experiments = experiments
+
+    def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
+        if kind is not Source or not self.brief.frozen:
+            return super().all(kind, ids)
+        frozen, wanted = self._experiments.sources(self.brief.frozen), None if ids is None else sorted(set(ids))
+        shared = frozen.values() if wanted is None else [frozen[name] for name in wanted if name in frozen]
+        # A public one becomes the run's own when it is fetched.
+        found = {source.id: source for source in (*(s for s in shared if s.private), *super().all(Source, wanted))}
+        return list(found.values())  # type: ignore[arg-type]
