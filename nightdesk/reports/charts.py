@@ -11,7 +11,7 @@ from nightdesk.domain.series import Series
 
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 720, 320, 64, 696, 56, 284
 _BARS, _SPARKS, _MOST_POINTS, _MOST_PARTS = "▁▂▃▄▅▆▇█", 30, 1000, 8
-_INK, _DATA, _FIT, _GRID = "#374151", "#2563eb", "#c2410c", "#e5e7eb"
+INK, DATA, ACCENT, GRID = "#374151", "#2563eb", "#c2410c", "#e5e7eb"
 
 
 def sparkline(series: Series) -> str:
@@ -25,16 +25,16 @@ def place_of(x: date | float) -> str:
     return str(x) if isinstance(x, date) else f"{x:g}"
 
 
-def _short(value: float) -> str:
+def short(value: float) -> str:
     suffix, size = next(((s, size) for s, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)) if abs(value) >= size), ("", 1))
     return f"{value / size:.4g}{suffix}"
 
 
-def _text(x: float, y: float, text: str, anchor: str = "start", more: str = "") -> str:
+def label(x: float, y: float, text: str, anchor: str = "start", more: str = "") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"{more}>{escape(text)}</text>'
 
 
-def _ticks(low: float, high: float) -> list[float]:
+def round_ticks(low: float, high: float) -> list[float]:
     """Round values that enclose these, and zero."""
     low, high = min(low, 0), max(high, 0)
     rough = ((high - low) or 1) / 4
@@ -45,7 +45,7 @@ def _ticks(low: float, high: float) -> list[float]:
 
 def _lines(series: Series, calculation: Calculation) -> list[str]:
     xs, ys, result = positions(series), [y for _, y in series.points], calculation.result
-    ticks = _ticks(min(ys), max(ys))
+    ticks = round_ticks(min(ys), max(ys))
 
     def at(x: float, y: float) -> tuple[float, float]:
         share = (y - ticks[0]) / (ticks[-1] - ticks[0])
@@ -69,12 +69,12 @@ def _lines(series: Series, calculation: Calculation) -> list[str]:
     ends = {0: "start", len(xs) - 1: "end"}
     middle = {n: "middle" for n in [len(xs) // 2] if 0.25 < (xs[n] - xs[0]) / (xs[-1] - xs[0]) < 0.75}
     return [
-        *(line([(xs[0], tick), (xs[-1], tick)], _GRID) for tick in ticks),
-        *(_text(_LEFT - 8, at(xs[0], tick)[1] + 4, _short(tick), "end") for tick in ticks),
-        *(_text(at(xs[n], 0)[0], _BOTTOM + 20, place_of(series.points[n][0]), a) for n, a in (ends | middle).items()),
-        line(list(zip(xs, ys, strict=True))[:: -(-len(xs) // _MOST_POINTS)], _DATA, ' stroke-width="2"'),
-        line([p for p in fitted if ticks[0] <= p[1] <= ticks[-1]], _FIT, ' stroke-width="2" stroke-dasharray="6 4"'),
-        _text(_RIGHT, _TOP - 10, f"– – {key}", "end", f' fill="{_FIT}"'),
+        *(line([(xs[0], tick), (xs[-1], tick)], GRID) for tick in ticks),
+        *(label(_LEFT - 8, at(xs[0], tick)[1] + 4, short(tick), "end") for tick in ticks),
+        *(label(at(xs[n], 0)[0], _BOTTOM + 20, place_of(series.points[n][0]), a) for n, a in (ends | middle).items()),
+        line(list(zip(xs, ys, strict=True))[:: -(-len(xs) // _MOST_POINTS)], DATA, ' stroke-width="2"'),
+        line([p for p in fitted if ticks[0] <= p[1] <= ticks[-1]], ACCENT, ' stroke-width="2" stroke-dasharray="6 4"'),
+        label(_RIGHT, _TOP - 10, f"– – {key}", "end", f' fill="{ACCENT}"'),
     ]
 
 
@@ -83,8 +83,8 @@ def _bars(series: Series) -> list[str]:
     drawn = []
     for row, (name, value) in enumerate(parts):
         y, width = _TOP + 30 * row, 460 * value / (parts[0][1] or 1)
-        drawn += [_text(170, y + 15, name[:22], "end"), _text(186 + width, y + 15, f"{shown(100 * value / whole)}%")]
-        drawn.append(f'<rect x="180" y="{y}" width="{width:.1f}" height="20" fill="{_DATA}"/>')
+        drawn += [label(170, y + 15, name[:22], "end"), label(186 + width, y + 15, f"{shown(100 * value / whole)}%")]
+        drawn.append(f'<rect x="180" y="{y}" width="{width:.1f}" height="20" fill="{DATA}"/>')
     return drawn
 
 
@@ -93,10 +93,10 @@ def chart(calculation: Calculation) -> str | None:
         return None
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" width="{_WIDTH}" role="img" '
-        f'font-family="sans-serif" font-size="12" fill="{_INK}">',
+        f'font-family="sans-serif" font-size="12" fill="{INK}">',
         f"<title>{escape(f'{series.name}. {calculation.summary}')}</title>",
         f'<rect width="{_WIDTH}" height="{_HEIGHT}" fill="white"/>',
-        _text(16, 26, series.name[:80], more=' font-size="15" font-weight="bold"'),
+        label(16, 26, series.name[:80], more=' font-size="15" font-weight="bold"'),
         *(_bars(series) if series.shares else _lines(series, calculation)),
         "</svg>\n",
     ]

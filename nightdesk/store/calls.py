@@ -52,10 +52,13 @@ def today() -> sa.ColumnElement[bool]:
     return _C.started_at >= time.time() // _DAY * _DAY
 
 
+def _spend(row: sa.Row[*tuple[Any, ...]]) -> Spend:
+    return Spend(input_tokens=row.input_tokens, output_tokens=row.output_tokens, cost_usd=row.cost_usd)
+
+
 def _attempt(row: sa.Row[*tuple[Any, ...]]) -> Attempt:
-    spend = Spend(input_tokens=row.input_tokens, output_tokens=row.output_tokens, cost_usd=row.cost_usd)
     return Attempt(
-        row.key, row.attempt, row.service, row.state, row.result, spend, bool(row.estimated),
+        row.key, row.attempt, row.service, row.state, row.result, _spend(row), bool(row.estimated),
         row.started_at, row.held_until,
     )  # fmt: skip
 
@@ -181,10 +184,17 @@ class Calls:
         query = sa.select(schema.calls).where(self._mine, _C.kind == kind).order_by(_C.started_at)
         return [_attempt(row) for row in self._database.read(query)]
 
-    def usage(self) -> Usage:
-        query = sa.select(_C.state, _C.input_tokens, _C.output_tokens, _C.cost_usd, _C.estimated)
+    def _billed(self) -> list[sa.Row[*tuple[Any, ...]]]:
+        query = sa.select(_C.key, _C.state, _C.input_tokens, _C.output_tokens, _C.cost_usd, _C.estimated)
         rows = self._database.read(query.where(self._mine, _C.kind == "model"))
-        rows = [row for row in rows if row.state == "done" or row.input_tokens]
+        return [row for row in rows if row.state == "done" or row.input_tokens]
+
+    def spent(self) -> list[tuple[str, Spend]]:
+        """What `usage` adds up, each with its call's key."""
+        return [(row.key, _spend(row)) for row in self._billed()]
+
+    def usage(self) -> Usage:
+        rows = self._billed()
         costs = [row.cost_usd for row in rows]
         return Usage(
             model_calls=len(rows),

@@ -15,6 +15,7 @@ from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run, Stage, Status
 from nightdesk.domain.words import clean
 from nightdesk.store import notices, schema
 from nightdesk.store.database import Database
+from nightdesk.store.forecasts import Forecasts
 
 
 def moment(seconds: float) -> datetime:
@@ -141,6 +142,8 @@ class Lifecycle:
             status, reason = "partial", f"A retry ended as {status}, so the earlier partial report stands. {reason}"
         self.set(status=status, reason=clean(reason), ended_at=time.time(), report=report or self.run.report)
         self.log("ended", f"{status}. {reason}")
+        if report and status in PUBLISHED and not self.run.brief.experiment:
+            Forecasts(self._database).add_published(self.connection, self.run.id, report)
         self._tell_ending()
 
     def _tell_ending(self) -> None:

@@ -15,7 +15,7 @@ from nightdesk.domain.appraisal import Appraiser
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.changes import Change
-from nightdesk.domain.claim import Check, Claim
+from nightdesk.domain.claim import Check, CheckKind, Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.editions import Edition
 from nightdesk.domain.facts import Facts
@@ -141,6 +141,11 @@ class Record:
         rows = self._database.read(query if ids is None else query.where(table.c.id.in_(set(ids))))
         return [kind.model_validate(row.body) for row in rows]  # type: ignore[misc]
 
+    def checks(self, kind: CheckKind) -> list[Check]:
+        columns = schema.checks.c
+        query = self._select(schema.checks).where(columns.body["kind"].as_string() == kind).order_by(columns.seq)
+        return [Check.model_validate(row.body) for row in self._database.read(query)]
+
     def sources(self, ids: Iterable[str]) -> dict[str, tuple[Source, Snapshot]]:
         return {source.id: (source, self.snapshots.get(source.snapshot)) for source in self.all(Source, ids)}
 
@@ -265,12 +270,16 @@ class Record:
                     log(connection, self.id, "step", key, f"{timing['seconds']:.1f} s")
         return self.result(key, kind)
 
-    def work_seconds(self, task: str = "") -> float:
-        """Time spent on steps that finished, by the run or by one task. Crashes, waits and sleep are not in it."""
+    def spans(self, task: str = "") -> dict[str, tuple[float, float]]:
+        """By key, the start and the end of each step that finished, of the run or of one task."""
         columns = schema.steps.c
-        query = sa.select(columns.ended_at, columns.seconds).where(columns.run_id == self.id)
+        query = sa.select(columns.key, columns.ended_at, columns.seconds).where(columns.run_id == self.id)
         rows = self._database.read(query.where(columns.key.startswith(task and f"{task}/", autoescape=True)))
-        return union_seconds([(row.ended_at - row.seconds, row.ended_at) for row in rows])
+        return {row.key: (row.ended_at - row.seconds, row.ended_at) for row in rows}
+
+    def work_seconds(self, task: str = "") -> float:
+        """Crashes, waits and sleep are not in it."""
+        return union_seconds(list(self.spans(task).values()))
 
     def out_of_time(self, task: str, share: float, under_way: float = 0) -> str:
         """Which time budget has run out, if one has. The run's work may take up only `share` of its own."""

@@ -8,7 +8,10 @@ from starlette.responses import HTMLResponse
 
 from nightdesk.client import Client
 from nightdesk.domain.run import UNFINISHED, Status
-from nightdesk.reports import html, passages
+from nightdesk.reports import calibration, html, measures, passages, plots
+from nightdesk.service.calibrating import Calibrating, today
+from nightdesk.service.measuring import Measuring
+from nightdesk.store.forecasts import Standing
 from nightdesk.store.ledger import Selection
 from nightdesk.web import rendering
 from nightdesk.web.routing import TheClient
@@ -104,5 +107,28 @@ def schedules(client: TheClient) -> HTMLResponse:
 
 @router.get("/overview")
 def overview(client: TheClient, days: Annotated[int, Query(ge=1, le=366)] = 30) -> HTMLResponse:
-    found, today = client.reading.overview(days), datetime.now(UTC).date()
-    return _page(client, "overview", overview=found, days=days, first=today - timedelta(days), today=today)
+    found, last = client.reading.overview(days), datetime.now(UTC).date()
+    return _page(client, "overview", overview=found, days=days, first=last - timedelta(days), today=last)
+
+
+@router.get("/metrics")
+def metrics(client: TheClient, last: Annotated[int, Query(ge=1, le=1000)] = _PAGE) -> HTMLResponse:
+    found = Measuring(client).listed(Selection(limit=last))
+    return _page(client, "metrics", runs=found, last=last, panels=plots.of_runs(found), words=measures)
+
+
+@router.get("/runs/{run_id}/metrics")
+def run_metrics(client: TheClient, run_id: str) -> HTMLResponse:
+    found = Measuring(client).named([run_id])
+    return _page(client, "phases", run=found[0], panels=plots.of_runs(found), words=measures)
+
+
+@router.get("/calibration")
+def forecasts(
+    client: TheClient, show: Standing = "open", run: str = "", limit: Annotated[int, Query(ge=1, le=10**6)] = _PAGE
+) -> HTMLResponse:
+    calibrating = Calibrating(client)
+    score, found = calibrating.score(), calibrating.listed(show, run or None, limit + 1)
+    listed = {"forecasts": found[:limit], "more": len(found) > limit, "show": show, "run": run, "limit": limit}
+    panels = plots.of_calibration(score)
+    return _page(client, "calibration", score=score, panels=panels, words=calibration, today=today(), **listed)

@@ -17,7 +17,7 @@ from nightdesk.errors import InputError
 from nightdesk.service.places import Confined
 from nightdesk.settings import Settings
 from nightdesk.telemetry import logs
-from nightdesk.web import events, pages, problems, runs, signing, standing
+from nightdesk.web import events, pages, problems, quality, runs, signing, standing
 from nightdesk.web.guard import HEALTH, Door, Guard
 
 _PROBLEMS = {
@@ -50,7 +50,7 @@ def application(client: Client, door: Door) -> FastAPI:
     }
     described = [Depends(HTTPBearer(auto_error=False))] * bool(client.settings.api_token)  # the guard enforces it
     api = APIRouter(prefix="/api", responses=refusals, dependencies=described)
-    for router in (events.router, runs.router, standing.router):
+    for router in (events.router, runs.router, standing.router, quality.router):
         api.include_router(router)
 
     @app.get(HEALTH, tags=["health"])
