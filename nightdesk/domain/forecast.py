@@ -33,7 +33,7 @@ class Forecast(Frozen):
     tag: Tag | None = None
     verdict: Verdict | None = None
     source: str = ""
-    private: bool = False  # its text and source are then kept only in its run
+    private: bool = False  # its text and source are then kept only in the runs that published it
 
     def is_due(self, today: date) -> bool:
         return self.outcome is None and self.resolves_by is not None and self.resolves_by <= today
@@ -41,7 +41,7 @@ class Forecast(Frozen):
 
 class Published(NamedTuple):
     forecast: Forecast
-    ids: tuple[str, ...]  # its own, and those that it would have if a claim that repeats it had led
+    ids: dict[str, str]  # its own, and those that it would have if a claim that repeats it had led; with those claims
 
 
 def asserted(report: Report) -> list[str]:
@@ -63,9 +63,9 @@ def published(
         if appraisal.probability is None or not claim.evidence:
             continue
         alike = [claim, *(claims[other] for other in appraisal.merged)]
-        ids = tuple(digest(clean(one.text).casefold(), source_of(one).url) for one in alike)
+        ids = {digest(clean(one.text).casefold(), source_of(one).url): one.id for one in alike}
         forecast = Forecast(
-            id=ids[0],
+            id=next(iter(ids)),
             text=claim.text,
             probability=appraisal.probability,
             created_at=now,

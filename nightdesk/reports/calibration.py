@@ -8,7 +8,7 @@ from nightdesk.reports.markup import counted
 from nightdesk.reports.measures import share
 
 HEADINGS = ("Resolved", "Given", "Came true", "95% interval", "Brier", "")
-GONE = "(Its words were private, and went with its run.)"
+GONE = "(Its words were private, and went with the runs that held them.)"
 
 
 def standing(forecast: Forecast, today: date) -> str:

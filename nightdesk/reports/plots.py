@@ -122,7 +122,7 @@ def _by_phase(plotted: _Plotted, runs: Sequence[RunMetrics]) -> Iterator[Panel]:
         ]
         parts.append(_bar(92, y, width, 14, "data", f"{name}: {said}"))
     notes = [f"The mean of {len(runs):,} runs."] * (len(runs) > 1)
-    notes += [f"{counted(len(means) - len(rows), 'other')} took next to none."] * (len(rows) < len(means))
+    notes += [f"Left out: {counted(len(means) - len(rows), 'tiny phase')}."] * (len(rows) < len(means))
     yield Panel(f"{plotted.title} by phase", " ".join(notes), _TOP + len(rows) * _ROW, parts)
 
 
@@ -145,21 +145,23 @@ def _reliability(title: str, note: str, rows: Sequence[Reliability], *, is_named
     parts = [*_axis(fifths, bottom, share), _line(at(0, 0), at(1, 1), "ideal")]
     parts += [label(at(tick, 0)[0], bottom + 18, share(tick), "middle") for tick in fifths]
     parts.append(label(at(0.5, 0)[0], bottom + 36, "Across: the probability given. Up: came true.", "middle"))
-    most, named = max(row.count for row in rows) if rows else 0, []
+    most, named = max(row.count for row in rows), list[tuple[float, float]]()
     for row in rows:
         if row.mean_probability is None or row.observed is None or row.interval is None:
             continue
         (x, y), radius = at(row.mean_probability, row.observed), 3 + 4 * math.sqrt(row.count / most)
         tip = _tip(f"{row.label}: {share(row.observed)} of {row.count:,} came true")
-        parts.append(_line(*(at(row.mean_probability, end) for end in row.interval), "interval"))
+        low, high = (at(row.mean_probability, end) for end in row.interval)
+        parts.append(_line(low, high, "interval"))
         parts.append(f'<circle class="data" cx="{x:.1f}" cy="{y:.1f}" r="{radius:.1f}" fill="{DATA}">{tip}</circle>')
         if is_named:
             y = min(max(y + 4, _TOP + 12), bottom - 4)
-            while any(abs(x - u) < 140 and abs(y - v) < 12 for u, v, _ in named):
+            while any(abs(x - u) < 140 and abs(y - v) < 12 for u, v in named):
                 y += 4 if row.observed > 0.5 else -4
-            named.append((x, y, row.label))
-    for x, y, name in named:
-        parts.append(label(x - 10, y, name, "end") if x > at(0.4, 0)[0] else label(x + 10, y, name))
+            named.append((x, y))
+            # On the side that is away from the dashes, where there is room.
+            is_left = row.mean_probability > (0.3 if row.observed >= row.mean_probability else 0.78)
+            parts.append(label(x - 11, y, row.label, "end") if is_left else label(x + 11, y, row.label))
     return Panel(title, note, bottom + 44, parts)
 
 
@@ -168,7 +170,7 @@ def of_calibration(found: Calibration) -> list[Panel]:
     note = scored if found.resolved else "Nothing has been resolved yet."
     panels = [_reliability("Reliability by decile", note, found.reliability, is_named=False)]
     if found.tags:
-        note = "Bars are 95% intervals. The dashes are perfect."
+        note = "Bars: 95% intervals. Dashes: perfect calibration."
         panels.append(_reliability("Reliability by tag", note, found.tags, is_named=True))
     return panels
 

@@ -59,11 +59,9 @@ class Calibrating:
 
     def resolve(self, name: str, outcome: bool, *, force: bool = False) -> Forecast:
         """To say the same again changes nothing."""
-        found = self.find(name)
-        if found.outcome != outcome:
-            settled = found.model_copy(update={"outcome": outcome, "resolved_at": datetime.now(UTC)})
-            self._forecasts.resolve(settled, overruling=force)
-        if (found := self.find(found.id)).outcome != outcome:
+        name = self.find(name).id
+        self._forecasts.resolve(name, outcome, overruling=force)
+        if (found := self.find(name)).outcome != outcome:
             said = str(found.outcome).lower()
             raise Conflict(f"Forecast {found.id} was resolved as {said} already. To correct that, add --force.")
         return found

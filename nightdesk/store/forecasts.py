@@ -1,4 +1,4 @@
-"""The calibration log. It outlives runs, so it holds no words from a private source: those are read from their run."""
+"""The calibration log. It outlives runs, so it holds no words from a private source: those are read from a run."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -16,13 +16,15 @@ from nightdesk.store.database import Database
 
 Standing = Literal["open", "due", "resolved", "all"]
 R = TypeVar("R", Report, Claim, Source)
-_F = schema.forecasts.c
+_F, _R = schema.forecasts.c, schema.runs.c
 _TABLES = {Report: schema.reports, Claim: schema.claims, Source: schema.sources}
 _COLUMNS = {"id", "run", "probability", "outcome", "created_at"}
 _AT_ONCE = 500  # values in one query
 _OPEN, _BY = _F.outcome.is_(None), _F.body["resolves_by"].as_string()
-# Its words went with its run, so nobody can resolve it.
-_LAPSED = _OPEN & _F.body["private"].as_boolean() & ~sa.exists().where(schema.runs.c.id == _F.run)
+# In a private one's body: the last run that published it, and the claim there.
+_HOLDER, _HELD_AS = "holder", "held_as"
+# Its words went with that run, so nobody can resolve it.
+_LAPSED = _OPEN & _F.body["private"].as_boolean() & ~sa.exists().where(_R.id == _F.body[_HOLDER].as_string())
 
 
 def _among(
@@ -52,35 +54,37 @@ def _published(connection: sa.Connection, run: str, report_id: str) -> list[Publ
 
 
 def _row(forecast: Forecast) -> dict[str, object]:
-    kept = forecast.model_copy(update={"text": "", "source": ""}) if forecast.private else forecast
-    return {
-        "id": kept.id,
-        "run": kept.run,
-        "probability": kept.probability,
-        "outcome": None if kept.outcome is None else int(kept.outcome),
-        "created_at": kept.created_at.timestamp(),
-        "body": kept.model_dump(mode="json", exclude=_COLUMNS),
+    withheld = {"text": "", "source": "", _HOLDER: forecast.run, _HELD_AS: forecast.claim} if forecast.private else {}
+    return forecast.model_dump(include=_COLUMNS) | {
+        "created_at": forecast.created_at.timestamp(),
+        "body": forecast.model_dump(mode="json", exclude=_COLUMNS) | withheld,
     }
 
 
 def _whole(connection: sa.Connection, rows: Sequence[sa.Row[Any]]) -> list[Forecast]:
-    """With the words of the private ones, where their runs are still there."""
-    found = [Forecast(**row.body, **{name: getattr(row, name) for name in _COLUMNS}) for row in rows]
-    private = defaultdict[str, list[int]](list)
-    for n, forecast in enumerate(found):
-        private[forecast.run] += [n] * forecast.private
-    for run, places in private.items():
-        claims, sources = _evidence(connection, run, [found[n].claim for n in places])
-        for n in places:
-            if claim := claims.get(found[n].claim):
-                words = {"text": claim.text, "source": sources[claim.evidence[0].source_id].url}
-                found[n] = found[n].model_copy(update=words)
-    return found
+    """With the words of the private ones, where a run still has them."""
+    wanted = defaultdict[str, list[str]](list)
+    for row in (row for row in rows if row.body["private"]):
+        wanted[row.body[_HOLDER]].append(row.body[_HELD_AS])
+    held = {run: _evidence(connection, run, names) for run, names in wanted.items()}
+
+    def whole(row: sa.Row[Any]) -> Forecast:
+        body = row.body | {name: getattr(row, name) for name in _COLUMNS}
+        claims, sources = held.get(body.pop(_HOLDER, ""), ({}, {}))
+        if claim := claims.get(body.pop(_HELD_AS, "")):
+            body |= {"text": claim.text, "source": sources[claim.evidence[0].source_id].url}
+        return Forecast.model_validate(body)
+
+    return list(map(whole, rows))
+
+
+def _update(name: str) -> sa.Update:
+    return sa.update(schema.forecasts).where(_F.id == name)
 
 
 def _standing(standing: Standing, today: date) -> sa.ColumnElement[bool]:
     due = _OPEN & (today.isoformat() >= _BY)
-    return {"open": _OPEN, "due": due, "resolved": ~_OPEN, "all": sa.true()}[standing] & ~_LAPSED
+    return sa.and_({"open": _OPEN, "due": due, "resolved": ~_OPEN, "all": sa.true()}[standing], ~_LAPSED)
 
 
 class Forecasts:
@@ -95,13 +99,13 @@ class Forecasts:
         """In the transaction that publishes. What is logged already stays as it was first said."""
         if not (found := _published(connection, run, report_id)):
             return
-        ids = {name for entry in found for name in entry.ids}
+        claims = {name: claim for entry in found for name, claim in entry.ids.items()}
         self._database.lock(connection, "forecasts")
-        logged = _among(connection, sa.select(_F.id, _LAPSED.label("lapsed")), _F.id, ids)
-        for row in (row for row in logged if row.lapsed):
-            connection.execute(sa.delete(schema.forecasts).where(_F.id == row.id))
-        known = {row.id for row in logged if not row.lapsed}
-        rows = [_row(entry.forecast) for entry in found if known.isdisjoint(entry.ids)]
+        logged = {row.id: row.body for row in _among(connection, sa.select(_F.id, _F.body), _F.id, claims)}
+        for name, body in logged.items():
+            if body["private"]:
+                connection.execute(_update(name).values(body=body | {_HOLDER: run, _HELD_AS: claims[name]}))
+        rows = [_row(entry.forecast) for entry in found if logged.keys().isdisjoint(entry.ids)]
         self._database.insert_new(connection, schema.forecasts, rows)
 
     def listed(self, standing: Standing, today: date, run: str = "", limit: int | None = None) -> list[Forecast]:
@@ -114,7 +118,7 @@ class Forecasts:
         with self._database.engine.connect() as connection:
             if not run:
                 return _whole(connection, connection.execute(query.limit(limit)).all())
-            report = connection.scalar(sa.select(schema.runs.c.report).where(schema.runs.c.id == run))
+            report = connection.scalar(sa.select(_R.report).where(_R.id == run))
             ids = dict.fromkeys(name for entry in _published(connection, run, report or "") for name in entry.ids)
             rows = [*_among(connection, query, _F.id, ids), *connection.execute(query.where(_F.run == run))]
             place = {name: n for n, name in enumerate(ids)}
@@ -126,14 +130,14 @@ class Forecasts:
         with self._database.engine.connect() as connection:
             return _whole(connection, connection.execute(query.order_by(_F.id).limit(limit)).all())
 
-    def resolve(self, forecast: Forecast, *, overruling: bool) -> bool:
-        """Whether it was stored: not where it has an outcome by now, unless `overruling`."""
-        row = _row(forecast)
-        update = (
-            sa.update(schema.forecasts).where(_F.id == forecast.id).values(outcome=row["outcome"], body=row["body"])
-        )
+    def resolve(self, name: str, outcome: bool, *, overruling: bool) -> None:
+        """An outcome that it has stands, unless `overruling`."""
+        unsettled = _F.outcome.is_distinct_from(int(outcome)) if overruling else _OPEN
         with self._database.write() as connection:
-            return bool(connection.execute(update if overruling else update.where(_OPEN)).rowcount)
+            self._database.lock(connection, "forecasts")
+            if body := connection.scalar(sa.select(_F.body).where(_F.id == name, unsettled)):
+                when = {"resolved_at": datetime.now(UTC).isoformat()}
+                connection.execute(_update(name).values(outcome=int(outcome), body=body | when))
 
     def forget(self, ids: Collection[str], runs: Collection[str]) -> int:
         with self._database.write() as connection:
