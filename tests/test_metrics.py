@@ -188,7 +188,7 @@ def test_the_command_gives_each_format_and_text_stays_text(shell, brief_with):
         "200.0",
     )
     assert whole["question"] == "'" + " ".join(question.split())
-    for arguments, cause in ((("--format", "xml"), "choose from"), (("--plot", "no/such.svg"), "Cannot write")):
+    for arguments, cause in ((("-o", "runs.csv"), "choose from"), (("--plot", "no/such.svg"), "Cannot write")):
         done = shell("metrics", *arguments)
         assert (done.returncode, cause in done.stderr) == (2, True)
     assert shell.json("doctor")["server"]["pid"] is None

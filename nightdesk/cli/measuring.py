@@ -226,10 +226,11 @@ def metrics(
     from nightdesk.reports import plots
     from nightdesk.service.measuring import Measuring
 
-    suffix = output.suffix[1:].lower() if output else ""
-    chosen = (form or "").lower() or ("json" if as_json else suffix if suffix in _FORMATS else "table")
+    suffix = output.suffix[1:].lower() if output and output.suffix.lower() != ".txt" else ""
+    chosen = (form or "").lower() or ("json" if as_json else suffix or "table")
     if chosen not in _FORMATS:
-        raise InputError(f"--format {form}: choose from {', '.join(_FORMATS)}.")
+        given = f"--format {form}" if form else f"-o {output} names no format"
+        raise InputError(f"{given}: choose from {', '.join(_FORMATS)}.")
     if as_json and chosen not in ("json", "jsonl"):
         raise InputError(f"Give either --json or --format {form}.")
     if names and which != EVERY_RUN:

@@ -33,7 +33,7 @@ class Calibrating:
         made = Forecast(
             id=secrets.token_hex(8),
             text=text,
-            probability=probability,
+            probability=abs(probability),  # -0 is in range
             resolves_by=resolves_by,
             created_at=datetime.now(UTC),
         )
