@@ -64,6 +64,7 @@ class Experiment(Frozen):
     name: str  # of the suite
     cases: tuple[Case, ...]
     variants: tuple[Variant, ...]  # the first is what the others are compared with
+    setup: str = Field("", description="The first variant's recipe, depth and models, in words.")
     grading: Brief | None = Field(None, description="Of the runs that grade reports by their rubrics.")
     live: bool = Field(False, description="Whether its runs search the real web, in place of frozen sources.")
     accepted: bool = Field(False, description="Whether later evaluations are held to it, even if it has regressed.")

@@ -38,6 +38,7 @@ class Measured(Frozen):
 class ExperimentStatus(BatchStatus):
     purpose: Purpose
     suite: str
+    setup: str
     questions: dict[str, str]  # by id
     reason: str
     metrics: Values  # of the first variant
@@ -63,6 +64,7 @@ class ExperimentStatus(BatchStatus):
 class Past(Frozen):
     id: str
     suite: str
+    setup: str
     created_at: datetime
     questions: int
     scored: int
@@ -107,6 +109,8 @@ def _notes(results: Results, standing: Standing | None) -> Iterator[str]:
         yield f"{counted(partial, 'run')} ended with shortfalls, and scored for what was published."
     if experiment.live:
         yield "It searched the live web, so no two runs saw quite the same world. --frozen takes this experiment's id."
+    if before and before.experiment.setup != experiment.setup:
+        yield f"The evaluation that it is compared with had: {before.experiment.setup}."
     if before and before.experiment.sources != experiment.sources:
         yield "Its sources are not those of the evaluation that it is compared with."
     for entry in standing.slower if standing else ():
@@ -142,6 +146,7 @@ def status_of(results: Results, standing: Standing | None, batch: BatchStatus | 
         **(dict(batch) if batch else pruned | {"usage": Usage()}) | {"status": status},
         purpose=experiment.purpose,
         suite=experiment.name,
+        setup=experiment.setup,
         questions={case.id: case.question for case in experiment.cases},
         reason=reason,
         metrics=results.overall,
@@ -160,7 +165,7 @@ def status_of(results: Results, standing: Standing | None, batch: BatchStatus | 
 def past(results: Results, standing: Standing) -> Past:
     experiment = results.experiment
     return Past(
-        **experiment.model_dump(include={"id", "created_at", "accepted"}),
+        **experiment.model_dump(include={"id", "setup", "created_at", "accepted"}),
         suite=experiment.name,
         questions=len(experiment.cases),
         scored=len(experiment.cases) - len(results.left_out),
@@ -268,7 +273,8 @@ def _shortcomings(status: ExperimentStatus) -> Iterator[str]:
 def render(status: ExperimentStatus) -> str:
     scored = len(status.questions) - len(status.left_out)
     ended = outcome(score.status for score in status.scores) or "none has ended"
-    said = f"{status.id}: {scored} of {counted(len(status.questions), 'question')} scored. Runs: {ended}"
+    name = status.id + f" ({status.setup})" * bool(status.setup)
+    said = f"{name}: {scored} of {counted(len(status.questions), 'question')} scored. Runs: {ended}"
     blocks = [
         f"# {'Evaluation' if status.purpose == 'eval' else 'Ablation'} on {inert(status.suite)}",
         inert(f"{said}{f'; {spend(status.usage)}' * bool(status.runs)}."),

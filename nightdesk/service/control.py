@@ -164,13 +164,18 @@ class Control:
                 "cancelled", f"Cancelled by {site.user}. The evidence so far is kept."
             )
         with suppress(SetupError):
-            site.executions.cancel(run_id)
+            if site.ledger.record(run_id).run().stage != "queued":  # hundreds may be, and have no workflow
+                site.executions.cancel(run_id)
             site.executions.send_notices(site.ledger)
 
     def tell_batch(self, name: str, action: Literal["pause", "resume", "cancel"]) -> None:
         """Each of its runs that the action fits."""
         fitting = {"pause": ("running", "awaiting_approval"), "resume": ("paused",), "cancel": UNFINISHED}[action]
-        runs = self._site.ledger.runs(Selection(fitting, self._site.ledger.batches.find(name).id))
+        if self._site.ledger.batches.find(name).together:
+            from nightdesk.service.trials import settle
+
+            settle(self._site.ledger, name)  # so that the gradings which are due are among them
+        runs = self._site.ledger.runs(Selection(fitting, name))
         # Those that are queued come first, or else each would start as the one before it made room.
         for run in sorted(runs, key=lambda run: run.stage not in IN_LINE):
             with suppress(Conflict):  # it has just ended

@@ -56,6 +56,11 @@ def _with_model(settings: Settings, model: str) -> Settings:
     return settings.model_copy(update=changed) if model else settings
 
 
+def _in_words(brief: Brief) -> str:
+    parts = [brief.recipe.name, f"{brief.depth} depth", *brief.focus, *["no adversary"] * (not brief.adversary)]
+    return ", ".join([*parts, *(list(map(str, brief.models)) or ["no language model"])])
+
+
 class Experiments:
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -135,6 +140,7 @@ class Experiments:
             name=suite.name,
             cases=cases,
             variants=variants,
+            setup=_in_words(briefs[BASELINE]),
             grading=grading,
             live=base.web or not closed.docs,
             accepted=design.accept,

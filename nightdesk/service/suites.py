@@ -1,6 +1,7 @@
 """Read a suite: one that is shipped, a YAML or JSON file, or DeepResearch Bench's queries."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,11 +9,12 @@ from pydantic import ValidationError
 
 from nightdesk import recipes
 from nightdesk.domain.suite import Case, Suite
-from nightdesk.errors import InputError, Misplaced
+from nightdesk.errors import InputError
 from nightdesk.files import describe, located, read_strictly, read_text, real_path
 
 _SHIPPED = Path(recipes.__file__).parent / "suites"
 _LEFT_EMPTY = (None, "", "~", "null")
+_SPLIT_FIGURE = re.compile(r"(?i)^[^#]*figures:\s*\[[^\"'\]]*?([^\s\[,\"']*\d,\d{3})\b")
 
 
 class SuiteFile(NamedTuple):
@@ -76,6 +78,9 @@ def _from_json(path: Path, content: object) -> Suite:
 
 def _from_yaml(path: Path) -> Suite:
     content, hint = read_strictly(path, as_text=True), ""
+    for n, line in enumerate(read_text(path).split("\n"), 1):
+        if split := _SPLIT_FIGURE.match(line):
+            raise InputError(f"{path}, line {n}: put {split[1]} in quotes, or else its comma makes two figures of it.")
     try:
         with located(path):
             try:
@@ -83,7 +88,7 @@ def _from_yaml(path: Path) -> Suite:
             except ValidationError as error:
                 hint = _keys(error)
                 raise
-    except (InputError, Misplaced) as error:
+    except InputError as error:
         raise InputError(f"{error}{hint}") from None
 
 

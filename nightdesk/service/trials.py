@@ -90,6 +90,8 @@ def _left_out(record: Record, run: Run) -> str:
     """A run that failed, or reached a cap of its own, says something of its variant. These don't."""
     if run.status == "cancelled":
         return run.reason
+    if run.brief.cast != run.original.cast or record.steering():
+        return "One of its runs was steered, or given another model."
     was_rationed = any(amendment.by == ALLOTTER for amendment in run.amendments)
     said = (event.text for event in record.events() if was_rationed)
     if any(f"the {kind} budget ran out" in text for text in said for kind in ("token", "cost")):

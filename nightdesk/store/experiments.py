@@ -85,8 +85,8 @@ class Sharing(Record):
     def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
         if kind is not Source or not self.brief.frozen:
             return super().all(kind, ids)
-        frozen, wanted = self._experiments.sources(self.brief.frozen), None if ids is None else sorted(set(ids))
-        shared = frozen.values() if wanted is None else [frozen[name] for name in wanted if name in frozen]
+        frozen, wanted = self._experiments.sources(self.brief.frozen), None if ids is None else set(ids)
         # A public one becomes the run's own when it is fetched.
-        found = {source.id: source for source in (*(s for s in shared if s.private), *super().all(Source, wanted))}
+        shared = (source for name, source in frozen.items() if (wanted is None or name in wanted) and source.private)
+        found = {source.id: source for source in (*shared, *super().all(Source, wanted))}
         return list(found.values())  # type: ignore[arg-type]
