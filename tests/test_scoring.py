@@ -268,8 +268,8 @@ def test_yaml_and_json_give_the_same_suite(tmp_path):
     same = (
         '{\n\t"docs": ["my docs"], "rubric": ["It is clear."], "questions": [\n\t{"question": "Which?", "gold": null,'
     )
-    same += '"facts": [3.10, ["a b", "c"]], "figures": [{"value": 12.50}]}, "Heron or Plover: which?",'
-    same += '{"question": "Why?", "unanswerable": true}]}'
+    same += '"facts": [3.10, ["a b", "c"]], "figures": [{"value": 1.250e1}]}, "Heron or Plover: which?",'
+    same += '{"question": "Why", "unanswerable": true}]}'
     first, second = (
         read_suite(written(tmp_path, "s.yaml", text, "utf-16")),
         read_suite(written(tmp_path, "s.json", same)),

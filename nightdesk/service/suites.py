@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,6 +43,11 @@ def _tidied(value: object) -> Any:
     known = {*Suite.model_fields, *Case.model_fields, "value", "about", "tolerance"}
     kept = {str(key): _tidied(item) for key, item in value.items() if item not in _LEFT_EMPTY}
     return {key.strip().lower() if key.strip().lower() in known else key: item for key, item in kept.items()}
+
+
+def _digits(number: str) -> str:
+    """3.10 stays 3.10, and 1.2e3 becomes 1200."""
+    return format(Decimal(number), "f") if abs(Decimal(number).adjusted()) < 30 else number
 
 
 def _parsed(text: str, where: str, **options: Any) -> Any:
@@ -120,7 +126,6 @@ def read_suite(name: str) -> SuiteFile:
     if path.suffix.lower() in (".jsonl", ".ndjson"):
         return _from_queries(path)
     is_json = path.suffix.lower() == ".json"
-    # As text, so that 3.10 stays 3.10.
-    suite = _from_json(path, _parsed(read_text(path), str(path), parse_float=str)) if is_json else _from_yaml(path)
+    suite = _from_json(path, _parsed(read_text(path), str(path), parse_float=_digits)) if is_json else _from_yaml(path)
     folders = (entry.replace("\\", "/") for entry in suite.docs)
     return SuiteFile(suite, [real_path(entry if entry[0] == "~" else path.parent / entry) for entry in folders], {})
