@@ -151,6 +151,7 @@ def test_eval_exits_1_on_a_regression_and_keeps_history(shell, stack, design, do
     assert "Evidence recall went from 1.00 to 0.00" in worse.stdout
     history = {entry["id"]: bool(entry["regressions"]) for entry in shell.json("eval", "--history")}
     assert (history[good["id"]], history[name]) == (False, True)
+    assert shell("eval", name, "--accept").returncode == 0
 
 
 def test_frozen_runs_are_searched_and_nothing_outside_is_asked_or_remembered(desk, design, world, tmp_path):

@@ -105,7 +105,8 @@ def test_a_quote_counts_for_half_of_a_gold_passage_or_a_whole_sentence_of_it():
     assert quotes(f"So it was. {MEASURED.upper()}", MEASURED)
     assert quotes(MEMORY, f"{BREAD} {MEMORY} {MEASURED}")
     assert not quotes("With encryption turned on,", MEASURED)
-    assert not quotes(TARGET, MEASURED)
+    assert quotes(f"{MEASURED[28:]} So it was.", MEASURED)
+    assert not quotes(MEASURED.replace("12%", "5%"), MEASURED)
 
 
 def test_a_report_is_scored_on_what_it_says_and_quotes():

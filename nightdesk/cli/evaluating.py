@@ -26,7 +26,7 @@ def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
 def _design(
     docs: Annotated[list[str] | None, _in("Sources", "In place of the suite's. Repeatable.", metavar="PATH")] = None,
     frozen: Annotated[
-        list[str] | None, _in("Sources", "Only what these runs or batches read.", metavar="RUN,...")
+        list[str] | None, _in("Sources", "Only what these runs or batches read; or a folder.", metavar="RUN,...")
     ] = None,
     web: Annotated[bool, _in("Sources", "Search the live web as well as the documents.", "--web")] = False,
     depth: Annotated[str, _in("Runs", "quick, standard or deep. By default, the suite's.")] = "",
@@ -47,6 +47,10 @@ def _design(
     names = [name.strip() for name in ",".join(frozen or []).split(",") if name.strip()]
     if frozen and not names:  # as from an unset variable, which would send the questions to the web
         raise InputError("--frozen is empty. Name a run.")
+    folders = [name for name in names if Path(name).is_dir()]
+    names, docs = [name for name in names if name not in folders], [*(docs or []), *folders]
+    if folders and web:
+        raise InputError("--frozen contacts nothing outside, so it cannot go with --web.")
     request = Request("", depth=depth, recipe=recipe, docs=paths(docs), web=web, adversary=not no_adversary)
     request = replace(request, focus=[name for name in focus.split(",") if name], length=length)
     request = replace(request, max_time=max_time, task_time=task_time)
@@ -57,6 +61,10 @@ def _started(client: "Client", design: "Design") -> str:
     from nightdesk.cli import printing
 
     if client.ledger.experiments.get(design.suite):
+        if design.variants:
+            raise InputError(f"{design.suite} has its variants already. For others, name its suite.")
+        if design.accept:
+            client.ledger.experiments.accept(design.suite)
         return design.suite
     printing.say_experiment(client.ledger, name := client.experiments.start(design))
     return name

@@ -100,10 +100,14 @@ def gives(text: str, expected: Expected) -> bool:
 
 
 def quotes(quote: str, passage: str) -> bool:
-    """Whether `quote` has half of the passage in a row, or one of its sentences whole."""
+    """Whether `quote` covers half of the passage, or one of its sentences whole.
+
+    They may differ only in where they start and end: a sentence with another figure in its middle is another sentence.
+    """
     said, gold = (plain(text).replace(" ", "") for text in (quote, passage))
     half = -(-len(gold) // 2) if count_words(passage) >= _WHOLE_SENTENCE else len(gold)
-    if any(gold[start : start + half] in said for start in range(len(gold) - half + 1)):
+    overlaps = any(said.endswith(gold[:n]) or said.startswith(gold[-n:]) for n in range(half, len(gold)))
+    if overlaps or gold in said or (len(said) >= half and said in gold):
         return True
     parts = (passage[a:b] for a, b in sentences(passage))
     return any(count_words(part) >= _WHOLE_SENTENCE and _has_phrase(quote, part) for part in parts)

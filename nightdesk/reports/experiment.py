@@ -121,7 +121,7 @@ def _state(results: Results, batch: BatchStatus | None) -> tuple[Status, str]:
     if paused := next((run for run in (batch.runs if batch else ()) if run.status == "paused"), None):
         return "paused", f"Run {paused.id}: {paused.reason}. For all its runs: nightdesk resume {results.experiment.id}"
     if batch and batch.status in UNFINISHED:
-        return "running", ""
+        return "running", "It is still running, so these figures will change."
     ended = [score.status for score in results.scores.values()]
     if len(results.left_out) == len(results.experiment.cases):
         return "cancelled", "No question was finished."
@@ -212,7 +212,11 @@ def _against_earlier(status: ExperimentStatus) -> str:
     )
     if not status.regressions:
         return f"No regression against {status.baseline}."
-    then = "It was accepted as the new baseline." if status.accepted else "If that is meant, run it with --accept."
+    then = (
+        "It was accepted as the new baseline."
+        if status.accepted
+        else f"If that is meant: `nightdesk eval {status.id} --accept`"
+    )
     return f"**{counted(len(status.regressions), 'regression')}** against {status.baseline}. {' '.join(said)} {then}"
 
 
@@ -247,6 +251,13 @@ def _some(lines: Sequence[str]) -> str:
     return bullets([*lines[:_MOST_NAMED], *more])
 
 
+def _left_out(causes: dict[str, str]) -> Iterator[str]:
+    for cause in dict.fromkeys(causes.values()):
+        ids = [name for name in causes if causes[name] == cause]
+        more = f" and {len(ids) - _MOST_NAMED} more, which --json lists" * (len(ids) > _MOST_NAMED)
+        yield f"Question{'s' * (len(ids) > 1)} {', '.join(ids[:_MOST_NAMED])}{more}: {cause}"
+
+
 def _shortcomings(status: ExperimentStatus) -> Iterator[str]:
     def named(score: Score) -> str:
         variant = f"{score.variant}, " * (len(status.variants) > 1)
@@ -263,11 +274,8 @@ def _shortcomings(status: ExperimentStatus) -> Iterator[str]:
     if missing and len(status.variants) == 1:
         yield from ("## Missed", _some([f"{named(s)}: {inert(lacks(s))}" for s in missing]))
     if status.left_out and status.status not in UNFINISHED:
-        causes = {cause: [k for k, v in status.left_out.items() if v == cause] for cause in {*status.left_out.values()}}
         yield "## Left out" + ", for every variant" * (len(status.variants) > 1)
-        yield _some(
-            [inert(f"Question{'s' * (len(ids) > 1)} {', '.join(ids)}: {c}") for c, ids in sorted(causes.items())]
-        )
+        yield _some([inert(line) for line in _left_out(status.left_out)])
 
 
 def render(status: ExperimentStatus) -> str:
@@ -278,7 +286,7 @@ def render(status: ExperimentStatus) -> str:
     blocks = [
         f"# {'Evaluation' if status.purpose == 'eval' else 'Ablation'} on {inert(status.suite)}",
         inert(f"{said}{f'; {spend(status.usage)}' * bool(status.runs)}."),
-        inert(status.reason) * (status.status == "paused"),
+        inert(status.reason) * (status.status in UNFINISHED),
     ]
     if len(status.variants) == 1:
         blocks += [_against_earlier(status)] * (status.status not in UNFINISHED) + [*_evaluation(status)]

@@ -109,6 +109,15 @@ def _score(record: Record, trial: Trial, case: Case, is_graded: bool) -> Score:
     score = Score(**dict(trial), status=run.status, reason=run.reason, left_out=_left_out(record, run))
     if run.status == "cancelled":
         return score.model_copy(update={"values": _spent(record)})
+    try:
+        return _measured(record, run, score, case, is_graded)
+    except (LookupError, ValueError, ArithmeticError) as error:  # or else one odd report would hold up all the rest
+        return score.model_copy(
+            update={"status": "failed", "left_out": f"Run {run.id} could not be scored: {error!r}."}
+        )
+
+
+def _measured(record: Record, run: Run, score: Score, case: Case, is_graded: bool) -> Score:
     outcome = Outcome(run.status, drawn=record.all(Claim) if run.status != "failed" else ())
     if run.status in PUBLISHED and (report := record.published()):
         draft = next(iter(record.drafts()), None)

@@ -37,6 +37,11 @@ class Experiments:
         body = experiment.model_dump(mode="json", exclude_defaults=True)
         self._add(connection, experiment.id, experiment.purpose, experiment.suite, body)
 
+    def accept(self, name: str) -> None:
+        body = self.find(name).model_copy(update={"accepted": True}).model_dump(mode="json", exclude_defaults=True)
+        with self._database.write() as connection:
+            connection.execute(sa.update(schema.experiments).where(_E.id == name).values(body=body))
+
     def get(self, name: str) -> Experiment | None:
         bodies = self._bodies(_E.id == name, _E.kind.not_in((SCORE, SOURCES))) if name.isprintable() else []
         return next(map(Experiment.model_validate, bodies), None)
