@@ -22,6 +22,7 @@ from nightdesk.domain.source import Source
 from nightdesk.domain.suite import Case, Expected, fingerprint
 from nightdesk.errors import InputError, Misplaced
 from nightdesk.reports import experiment as views
+from nightdesk.reports import scorecard
 from nightdesk.service.suites import read_suite
 from nightdesk.service.variants import read_variant
 from nightdesk.validating import validate
@@ -252,7 +253,7 @@ def test_an_ablation_says_what_differs_and_when_nothing_does():
         "no measurable difference",
         "worse in coverage, and lower in tokens",
     ]
-    assert "| Coverage | 0.50 | 0.00 | -0.50 |" in views.render(status)
+    assert "| Coverage | 0.50 | 0.00 | -0.50 |" in scorecard.render(status)
     status = views.status_of(results("e", base[:4], worse[:4], left_out="The budget was spent."), None, None)
     assert status.variants[1].verdict == "no measurable difference; it takes at least six questions to show one"
     assert (status.metrics["coverage"], status.left_out, status.exit_code) == (1 / 3, {"3": "The budget was spent."}, 3)

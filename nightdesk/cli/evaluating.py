@@ -88,7 +88,7 @@ def evaluate(
     """Research a suite's questions, score the reports, and exit 1 if the scores have regressed."""
     from nightdesk.cli import printing
     from nightdesk.files import write_whole
-    from nightdesk.reports.experiment import render_history
+    from nightdesk.reports.scorecard import render_history
 
     with open_client() as client:
         if history:

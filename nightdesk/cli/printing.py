@@ -18,7 +18,7 @@ from nightdesk.client import outline
 from nightdesk.domain.batch import Terms
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import UNFINISHED
-from nightdesk.reports import digest, experiment
+from nightdesk.reports import digest, scorecard
 from nightdesk.reports.approvals import Pending, Preview, as_markdown, caps, plan_blocks
 from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.experiment import ExperimentStatus
@@ -113,7 +113,7 @@ def print_preview(preview: Preview) -> None:
 
 
 def print_digest(status: BatchStatus) -> None:
-    print_markdown(experiment.render(status) if isinstance(status, ExperimentStatus) else digest.render(status))
+    print_markdown(scorecard.render(status) if isinstance(status, ExperimentStatus) else digest.render(status))
     if status.waiting:
         say(f"Waiting for {status.waiting}")
 

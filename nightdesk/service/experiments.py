@@ -20,7 +20,7 @@ from nightdesk.errors import Conflict, InputError, Misplaced
 from nightdesk.files import describe, write_whole
 from nightdesk.models.providers import HOSTED
 from nightdesk.reports import experiment as views
-from nightdesk.reports import formats
+from nightdesk.reports import formats, scorecard
 from nightdesk.reports.digest import FILE, status_of
 from nightdesk.reports.experiment import ExperimentStatus, Past, Progress
 from nightdesk.request import Request
@@ -175,7 +175,7 @@ class Experiments:
         history = [ledger.experiments.results(other) for other in others if other.created_at < experiment.created_at]
         standing = standings([*history, results])[name] if others else None
         found = views.status_of(results, standing, status_of(ledger, batch, site.folder) if batch else None)
-        write_whole(path := site.folder(name) / FILE, views.render(found))
+        write_whole(path := site.folder(name) / FILE, scorecard.render(found))
         return found.model_copy(update={"waiting": waiting, "digest_path": str(path)})
 
     def follow(self, name: str) -> Iterator[Progress]:
