@@ -12,6 +12,7 @@ from nightdesk.reports.experiment import ExperimentStatus, Measured, Past, judge
 from nightdesk.reports.markup import bullets, counted, grid, inert
 from nightdesk.reports.status import spend
 
+_TITLES = {"eval": "Evaluation", "ablate": "Ablation", "improve": "Experiment"}
 _MOST_NAMED = 15
 _IN_HISTORY = ("factual_accuracy", "numeric_accuracy", "evidence_recall", "coverage", "answered", "abstained")
 
@@ -126,7 +127,7 @@ def render(status: ExperimentStatus) -> str:
     name = status.id + f" ({status.setup})" * bool(status.setup)
     said = f"{name}: {scored} of {counted(len(status.questions), 'question')} scored. Runs: {ended}"
     blocks = [
-        f"# {'Evaluation' if status.purpose == 'eval' else 'Ablation'} on {inert(status.suite)}",
+        f"# {_TITLES[status.purpose]} on {inert(status.suite)}",
         inert(f"{said}{f'; {spend(status.usage)}' * bool(status.runs)}."),
         inert(status.reason) * (status.status in UNFINISHED),
     ]
