@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from temporalio import activity
+from temporalio.common import WorkflowIDConflictPolicy
 
 from activities import service
 from activities.attempt import Attempts
 from nightdesk.domain.approval import Decision
-from nightdesk.domain.messages import Attention, Finished, Move, Position
+from nightdesk.domain.messages import BATCH_WORKFLOW, Attention, BatchState, Finished, Move, Position
 from nightdesk.research import (
     applying,
     attacking,
@@ -31,6 +32,9 @@ from nightdesk.research import (
     writing,
 )
 from nightdesk.research.desk import Desk, Job
+from nightdesk.service import auto_improving
+from nightdesk.stack.executions import TASK_TIMEOUT
+from nightdesk.stack.faults import RPC
 
 
 def _named(attempts: Attempts, step: Callable[[Job], bool | None]) -> Callable[..., Any]:
@@ -60,6 +64,22 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
     @activity.defn
     async def refuse(at: Position, signal: str, reason: str) -> None:
         await attempts.run(at, lambda job: job.record.log("refused", signal, reason, once=True), signal)
+
+    @activity.defn
+    async def improve(at: Position) -> None:
+        """Each look at the reruns is a retry of this activity, and so adds nothing to the history."""
+        if batch := await attempts.run(at, auto_improving.begin, "begin"):
+            await activity.client().start_workflow(
+                BATCH_WORKFLOW,
+                BatchState(ledger=at.ledger, batch=batch),
+                id=batch,
+                task_queue=desk.settings.task_queue,
+                task_timeout=TASK_TIMEOUT,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                static_summary="The reruns of --auto-improve",
+                rpc_timeout=RPC,
+            )
+        await attempts.run(at, auto_improving.conclude)
 
     main = (
         planning.plan,
@@ -99,5 +119,5 @@ def build(desk: Desk) -> tuple[list[Callable[..., Any]], list[Callable[..., Any]
         sifting.sift,
         filling.settle,
     )
-    control: list[Callable[..., Any]] = [advance, attend, decide, refuse, *service.build(desk)]
+    control: list[Callable[..., Any]] = [advance, attend, decide, refuse, improve, *service.build(desk)]
     return [*control, *(_named(attempts, s) for s in main)], [_named(attempts, s) for s in inference]

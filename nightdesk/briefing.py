@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from importlib.metadata import version
@@ -15,21 +16,23 @@ from pydantic import ValidationError
 
 from nightdesk import profiles, recipes, shaping
 from nightdesk.budgeting import Caps, budget, moment, seconds, shared_limits
-from nightdesk.casting import DESK_ROLES, cast_all
+from nightdesk.casting import DESK_ROLES, cast_all, check_can_improve
 from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Inputs, Notifying, Subject
 from nightdesk.domain.critiques import ENSEMBLE
-from nightdesk.domain.plan import CHECKER, DOCUMENTS, SEARCHER, SERVICES, SURVEYOR
+from nightdesk.domain.plan import CHECKER, DOCUMENTS, PROPOSER, SEARCHER, SERVICES, SURVEYOR
 from nightdesk.domain.platforms import SCHOLARLY
 from nightdesk.domain.recipe import Critic, Depth, Recipe, Role, Tier, View
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
-from nightdesk.errors import InputError
+from nightdesk.errors import InputError, SetupError
 from nightdesk.files import describe, read_yaml, real_path
 from nightdesk.models.providers import HOSTED
 from nightdesk.request import Request
 from nightdesk.settings import Settings
 from nightdesk.sources import choice
 from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER
+from nightdesk.store.database import Database
+from nightdesk.store.versions import Versions
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
 _USUAL_LENGTHS: dict[Depth, str] = {"quick": "short", "standard": "medium", "deep": "long"}
@@ -62,7 +65,10 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     critics = _critics(request, recipe, depth)
     named = (*(focus or recipe.roles), *(name for step in recipe.steps for name in step.roles), DOCUMENTS, SERVICES)
     roles = {name: library.role(name) for name in ((SURVEYOR,) if view == "table" else named)}
-    casting = _casting(settings, view, roles, critics, request.critic_model)
+    casting = _casting(settings, recipe, roles, critics, request.critic_model)
+    roles = _up_to_date(roles, settings) if roles.keys() & casting.keys() else roles
+    if recipe.has("improve"):
+        check_can_improve(casting, SURVEYOR, request.survey.criteria if request.survey else (), "--auto-improve")
     is_open = request.web or (view in ("general", "table") and not request.docs and not request.basis)
     styles = {"citation_style": request.citation_style, "source_list": request.source_list}
     template = shaping.template_for(library, recipe, settings, request.template, **styles)
@@ -126,19 +132,28 @@ def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
     """A hosted model's name means that model, even where the settings point at a server."""
     is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
     changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
-    casting = _casting(changed, brief.recipe.view, brief.roles, brief.critics, None)
+    casting = _casting(changed, brief.recipe, brief.roles, brief.critics, None)
     searches_there = SEARCHER in casting and casting[SEARCHER].models[0].url == brief.connectors.get(PROVIDER)
     return {name: entry for name, entry in casting.items() if name != SEARCHER or searches_there}
 
 
 def _casting(
-    settings: Settings, view: View, roles: dict[str, Role], critics: Iterable[str], critic_model: str | None
+    settings: Settings, recipe: Recipe, roles: dict[str, Role], critics: Iterable[str], critic_model: str | None
 ) -> dict[str, Casting]:
     authors = [*roles, *DESK_ROLES, CHECKER, SEARCHER]
-    needed = {"general": authors, "table": [*roles, CHECKER], "annotated": [CHECKER]}.get(view, [])
+    needed = {"general": authors, "table": [*roles, CHECKER], "annotated": [CHECKER]}.get(recipe.view, [])
+    needed += [PROPOSER] * recipe.has("improve")
     tiers: dict[str, Tier] = dict.fromkeys(library_of(settings).files("roles"), "standard")
     everyone = cast_all(settings, tiers | {name: role.tier for name, role in roles.items()}, critic_model)
     return {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
+
+
+def _up_to_date(roles: dict[str, Role], settings: Settings) -> dict[str, Role]:
+    """This makes no ledger. One that cannot be opened is the news of whatever would start a run on it."""
+    if settings.database_url or Path(settings.ledger_url.removeprefix("sqlite:///")).is_file():
+        with suppress(SetupError), closing(Database(settings.ledger_url)) as database:
+            return Versions(database).up_to_date(roles)
+    return roles
 
 
 def _approving(request: Request, recipe: Recipe) -> Approving:
@@ -217,6 +232,8 @@ def _recipe(request: Request, recipe: Recipe, view: View) -> tuple[Recipe, Input
 
 def _with_own_steps(recipe: Recipe, request: Request, *, recalls: bool, fits: bool) -> Recipe:
     """Memory and the profile serve every recipe for a report, so none has to list their steps."""
+    if request.auto_improve or (request.survey and request.survey.criteria):
+        recipe = shaping.improving(recipe, request.auto_improve)
     if recipe.view != "general":
         return recipe
     if request.basis.kinds if request.basis else recalls:

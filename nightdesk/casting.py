@@ -1,9 +1,10 @@
 """Which language model plays which role."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import cast, get_args
 
 from nightdesk.domain.brief import Casting, Model, Provider
+from nightdesk.domain.criteria import Criterion
 from nightdesk.domain.critiques import ENSEMBLE
 from nightdesk.domain.plan import ADVERSARY, CALCULATOR, CHECKER, SEARCHER
 from nightdesk.domain.recipe import Critic, Tier
@@ -119,3 +120,14 @@ def cast_all(settings: Settings, roles: dict[str, Tier], critic_model: str | Non
             models=(checker,), temperature=settings.roles.get(CHECKER, RoleSettings()).temperature
         )
     return casting | _critics(settings, critic_model, writer, checker)
+
+
+def check_can_improve(casting: dict[str, Casting], role: str, criteria: Sequence[Criterion], command: str) -> None:
+    if role not in casting:
+        raise InputError(f"{command} needs a language model: only a model reads instructions. Set NIGHTDESK_MODEL.")
+    has_grader = CHECKER in casting and casting[CHECKER].models[0] not in casting[role].models
+    for criterion in (criterion for criterion in criteria if criterion.is_graded and not has_grader):
+        raise InputError(
+            f"The criterion “{criterion.name}” needs another model than the role's own to grade it. "
+            "Set NIGHTDESK_CHECKER_MODEL, or give it a test that code can make, such as `no_finding`."
+        )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Brief
+from nightdesk.domain.holdout import USUAL_TASKS
 from nightdesk.domain.plan import ADVERSARY, CALCULATOR, MOST_SEARCHES, PAGES_PER_ROUND, SEARCHER, SURVEYOR, Assignment
 from nightdesk.domain.run import Spend
 from nightdesk.domain.survey import Entity
@@ -72,11 +73,13 @@ def of_survey(brief: Brief, entities: Sequence[Entity], *, is_final: bool) -> Es
     """It assumes that every entity needs every pass."""
     assert brief.survey
     fields = len(brief.survey.fields)
-    tasks = (len(entities) + brief.survey.discover * (not is_final)) * len(brief.recipe.steps_of("fill", "challenge"))
+    count = len(entities) + brief.survey.discover * (not is_final)
+    tasks = count * len(brief.recipe.steps_of("fill", "challenge"))
+    reruns = 2 * min(USUAL_TASKS, 2 * count // 3) * len(brief.recipe.steps_of("improve"))
     spend = (
         priced(brief.cast[SURVEYOR].models[0], 600 + 500 * fields, 60 * fields) if SURVEYOR in brief.cast else Spend()
     )
-    on_web = tasks * bool(brief.connectors)
+    on_web, tasks = tasks * bool(brief.connectors), tasks + reruns
     return Estimate(
         model_calls=tasks * bool(spend.tokens),
         tokens=round(tasks * spend.tokens, -3),

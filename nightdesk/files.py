@@ -119,11 +119,15 @@ def located(path: Path) -> Iterator[None]:
         raise InputError(f"{path}{f', line {line}' * bool(line)}: {keys}{': ' * bool(keys)}{cause}.") from None
 
 
+def refuse_repeats(path: Path) -> None:
+    for key in _repeated(yaml.compose(read_text(path), yaml.SafeLoader), set()):
+        raise InputError(f"{path}, line {key.start_mark.line + 1}: the key {key.value} is there twice.")
+
+
 def read_strictly(path: Path, *, as_text: bool = False) -> dict[str, Any]:
     """Without the keys that were left empty."""
     content = read_yaml(path, as_text=as_text)
-    for key in _repeated(yaml.compose(read_text(path), yaml.SafeLoader), set()):
-        raise InputError(f"{path}, line {key.start_mark.line + 1}: the key {key.value} is there twice.")
+    refuse_repeats(path)
     return {
         key: value
         for key, value in content.items()

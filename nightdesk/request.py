@@ -55,6 +55,7 @@ class Request:
     basis: Basis | None = None
     survey: Survey | None = None
     deadline: str | None = None
+    auto_improve: bool = False
 
     @property
     def view(self) -> View:

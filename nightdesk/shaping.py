@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from nightdesk.domain.brief import Inputs
 from nightdesk.domain.inputs import given, holds
+from nightdesk.domain.plan import PASSES
 from nightdesk.domain.recipe import Given, Kind, Recipe, Step
 from nightdesk.domain.recipe_rules import OPTIONAL
 from nightdesk.domain.template import Citations, SourceList, Template
@@ -70,6 +71,19 @@ def in_phases(recipe: Recipe, phases: Sequence[str]) -> tuple[Recipe, list[str]]
     cut = recipe.model_copy(update={"steps": tuple(map(bare, recipe.steps))}).without(gone)
     kept = {step.id for step in cut.steps if step.model or step.kind in ("plan", "discover", "publish")}
     return cut, [step.id for step in recipe.steps if step.id not in kept and (step in others or step.model)]
+
+
+def improving(recipe: Recipe, is_asked: bool) -> Recipe:
+    """With a step of kind improve between each two passes of a survey."""
+    if not is_asked:
+        raise InputError("Criteria are for --auto-improve. Add that, or leave them out.")
+    if not (later := recipe.steps_of(*PASSES)[1:]):
+        raise InputError(
+            "--auto-improve works between the passes of a survey. For other runs, use `nightdesk improve`."
+        )
+    for step in later:
+        recipe = recipe.with_step("improve", step, f"improve-{step.id}")
+    return recipe
 
 
 def template_for(library: Library, recipe: Recipe, settings: Settings, name: str, **styles: str) -> Template:

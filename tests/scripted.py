@@ -8,6 +8,8 @@ from tests.corpus import QUESTION
 STEP_SIGNS = {
     "plan": "You plan research",
     "tailor": "You fit a research plan",
+    "improve": "You revise a role's instructions",
+    "criteria": "You grade findings against",
     "canary": "Reply with OK.",
     "choose": "choosing your next searches",
     "draw": "taking notes from passages",

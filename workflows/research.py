@@ -7,6 +7,7 @@
 them and reports back, until there are none. Beside that loop, `Approvals` attends to the run's people.
 Other recipes add a step (`walk` for papers, `tally` for funding, `apply` for a codebase), or only `measure`.
 A survey has passes in place of specialists: [discover] → plan → [approve] → fill → fill → challenge → publish.
+With --auto-improve, a step between each two passes tries new instructions in an experiment, and waits for it.
 """
 
 import asyncio

@@ -21,7 +21,7 @@ KINDS = {
     **dict.fromkeys(
         ("plan", "choose", "draw", "aim", "analyse", "write", "revise", "critique", "compute", "apply"), "model"
     ),
-    **dict.fromkeys(("fit", "ideate", "enlist", "propose"), "model"),
+    **dict.fromkeys(("fit", "ideate", "enlist", "propose", "improve"), "model"),
     **dict.fromkeys(
         ("rank", "ground", "confront", "weigh", "check", "compare", "recall", "sift", "settle"), "inference"
     ),

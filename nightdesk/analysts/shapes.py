@@ -67,6 +67,24 @@ class Claims(BaseModel):
     claims: list[DrawnClaim] = _some(20)
 
 
+class Edit(BaseModel):
+    number: int
+    text: str
+
+
+class Edits(BaseModel):
+    changes: list[Edit] = _some(3, 1)
+
+
+class CriterionGrade(BaseModel):
+    number: int
+    passed: bool
+
+
+class CriteriaGrades(BaseModel):
+    grades: list[CriterionGrade]
+
+
 class PlannedSection(BaseModel):
     heading: str
     purpose: str = ""

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 def survey(
     spec: Annotated[Path, typer.Argument(metavar="SPEC.yaml", help="The question, its entities and its fields.")],
     deadline: Annotated[str | None, typer.Option(metavar="TIME", help="Publish by then, such as 07:00 or 8h.")] = None,
+    auto_improve: Annotated[
+        bool, typer.Option("--auto-improve", help="Between its passes, try to improve the surveyor's instructions.")
+    ] = False,
     max_cost: MaxCost = None,
     max_tokens: MaxTokens = None,
     *,
@@ -29,8 +32,8 @@ def survey(
     """Fill a table of entities and fields, with a source and a quote for each cell."""
     from nightdesk.service.specs import read_spec
 
-    request = read_spec(spec, replace(request, deadline=deadline, max_cost=max_cost, max_tokens=max_tokens))
-    return start(request, dry_run, as_json, detach)
+    request = replace(request, deadline=deadline, auto_improve=auto_improve, max_cost=max_cost, max_tokens=max_tokens)
+    return start(read_spec(spec, request), dry_run, as_json, detach)
 
 
 def _review_lines(found: dict[str, Any]) -> dict[str, list[str]]:

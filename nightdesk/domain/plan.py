@@ -18,6 +18,7 @@ SURVEYOR = "surveyor"  # the role that fills a survey's cells
 SEARCHER = "searcher"  # the role whose model's own web search is a connector
 CALCULATOR = "calculator"  # the role that writes calculations
 CHECKER = "checker"  # the role that gives second opinions
+PROPOSER = "analyst"  # the role whose model proposes changes to the instructions of others
 ADVERSARY = "adversary"  # the role, and the specialist of its queries
 PAGES_PER_ROUND = {"quick": 12, "standard": 16, "deep": 20}
 MOST_SEARCHES = 10  # in a round, besides the pairs

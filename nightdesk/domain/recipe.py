@@ -25,6 +25,7 @@ Kind = Literal[
     "discover",
     "fill",
     "challenge",
+    "improve",
     "publish",
     Annexing,
 ]
@@ -61,6 +62,8 @@ class Counts(Frozen):
 class Role(Frozen):
     title: Words
     instructions: Words
+    weaknesses: Several[Words] = Field((), description="Mistakes that it is known to make, and is told to avoid.")
+    version: NonNegativeInt = Field(0, description="Of those two. 0 is the role's file; `improve` makes the others.")
     tier: Tier = "standard"
     scope: Words = ""
     exclusions: Words = ""
@@ -183,9 +186,9 @@ class Recipe(Frozen):
                 kept.append(step.model_copy(update={"depends_on": before}))
         return self.model_copy(update={"steps": tuple(kept)})
 
-    def with_step(self, kind: Kind, before: Step) -> Self:
+    def with_step(self, kind: Kind, before: Step, name: str = "") -> Self:
         """A step of that kind, between `before` and all that it waits for."""
-        new = Step(id=kind, kind=kind, depends_on=before.depends_on)
+        new = Step(id=name or kind, kind=kind, depends_on=before.depends_on)
         after = before.model_copy(update={"depends_on": (*before.depends_on, new.id)})
         steps = (part for step in self.steps for part in ((new, after) if step.id == before.id else (step,)))
         return self.model_copy(update={"steps": tuple(steps)})

@@ -6,6 +6,7 @@ from typing import Literal
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.brief import Amendment, Brief
+from nightdesk.domain.recipe import Role
 
 Status = Literal[
     "running",
@@ -27,12 +28,21 @@ UNFINISHED: tuple[Status, ...] = ("running", "awaiting_approval", "paused")
 PUBLISHED: tuple[Status, ...] = ("done", "partial")
 
 
+class RoleAmendment(Amendment):
+    """What a survey changes of its own brief when it has tried to improve a role."""
+
+    roles: dict[str, Role]
+
+    def applied(self, brief: Brief) -> Brief:
+        return super().applied(brief).model_copy(update={"roles": brief.roles | self.roles})
+
+
 class Run(Frozen):
     id: str
     status: Status
     reason: str
     original: Brief
-    amendments: tuple[Amendment, ...]
+    amendments: tuple[Amendment | RoleAmendment, ...]
     created_at: datetime
     ended_at: datetime | None
     stage: Stage
@@ -55,6 +65,14 @@ class Spend(Frozen):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Spend") -> "Spend":
+        cost = None if self.cost_usd is None or other.cost_usd is None else round(self.cost_usd + other.cost_usd, 6)
+        return Spend(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd=cost,
+        )
 
 
 class Usage(Spend):

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nightdesk.domain.base import Frozen, Several, Words
+from nightdesk.domain.criteria import Criteria
 from nightdesk.domain.inputs import TRUTHS, listed
 from nightdesk.domain.values import FieldType
 from nightdesk.errors import Misplaced
@@ -103,6 +104,7 @@ class Survey(Frozen):
     discover: int = Field(0, ge=0, le=MOST_ENTITIES, description="How many to find, besides those that are listed.")
     fields: dict[str, Column] = Field(max_length=_MOST_FIELDS)
     shortlist: int = Field(5, ge=1)
+    criteria: Criteria = Field((), description="For --auto-improve.")
 
     @model_validator(mode="after")
     def _has_both(self) -> Self:

@@ -79,6 +79,8 @@ class Library:
             raise InputError(f"{path}: the name {path.stem} is taken. Rename the file.")
         lists = {"connectors": (WEB, *self.connectors), "kinds": self.connectors, "platforms": PLATFORMS}
         with located(path):
+            if role.version:
+                raise Misplaced("only `nightdesk improve` numbers versions; take this line out", "version")
             for key, known in lists.items():
                 if unknown := [name for name in getattr(role, key) if name not in known]:
                     raise Misplaced(f"there is no {unknown[0]!r}; choose from {', '.join(known)}", key)

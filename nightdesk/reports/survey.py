@@ -137,6 +137,14 @@ def lacks(record: Record) -> Iterator[str]:
         yield f"For {counted(count, 'entity')}, code alone read some of the passages, because {cause}."
 
 
+def _attempts_to_improve(record: Record) -> Iterator[str]:
+    said = {event.key: event.text for event in record.events("improve")}
+    for state in (s for s in record.tasks() if s.task.kind == "improve" and s.task.edition == 1):
+        when = f"Auto-improve, before the {state.task.step.removeprefix('improve-')} pass"
+        cause = "its step failed. The notes give the cause" if state.error.startswith("its step") else state.error
+        yield f"{when}: {said.get(state.task.id) or f'It was given up, because {cause}.'}"
+
+
 def method(record: Record) -> Iterator[str]:
     brief, tasks, queries = record.brief, record.tasks(), [query for query in record.all(Query) if not query.error]
     passes = Counter(state.task.step for state in tasks if state.task.entity and state.status == "done")
@@ -155,6 +163,9 @@ def method(record: Record) -> Iterator[str]:
         else "With no language model, it took a value from prose only where one plain sentence gives an amount, a date "
         "or a choice, and a local model agreed. So a conflict that is only in other prose is missed."
     )
+    if reader and (version := record.run().original.roles[SURVEYOR].version):
+        yield f"The surveyor began with version {version} of its instructions."
+    yield from _attempts_to_improve(record)
     if closed := {url for entry in record.all(Round) for url in entry.inaccessible}:
         yield f"{counted(len(closed), 'page')} could not be read; the notes say which, and why."
     yield from (f"Not read: {file}." for file in brief.unreadable[:_MOST_LISTED])

@@ -20,6 +20,7 @@ from nightdesk.errors import Asking, Paused
 from nightdesk.research import discovering
 from nightdesk.research.desk import Job
 from nightdesk.research.recalling import in_words, remember
+from nightdesk.store.contests import call_off
 
 # Task failures in a row.
 SLOW_DOWN_AFTER, PAUSE_AFTER = 3, 6
@@ -58,16 +59,27 @@ def _lateness(job: Job) -> tuple[str, float | None]:
     return ("", left) if left > 0 else ("the deadline came", None)
 
 
+def _do_without(job: Job, tasks: Sequence[Task], cause: str) -> None:
+    """A survey is whole without its attempts to improve, so none may fail it or hold it up."""
+    if improving := [task for task in tasks if task.kind == "improve"]:
+        call_off(job.desk.ledger, job.record.id, cause)
+        job.record.drop(improving, cause)
+
+
 def advance(job: Job, finished: Sequence[Finished]) -> Move:
     """Note the tasks that ended, apply the gates, and give the tasks that can run. None: the run is over."""
     record = job.record
     for entry in (entry for entry in finished if not entry.stopped):
         if entry.error:
             record.add([unread(task) for task in record.all(Task, [entry.task]) if task.critic])
+        for task in record.all(Task, [entry.task]) if entry.error else ():
+            _do_without(job, [task], f"its step failed with {entry.error}")
         record.finish_task(entry.task, entry.error)
     if (status := record.run().status) not in UNFINISHED:
         return Move(status=status)
     late, due = _lateness(job)
+    if late:
+        _do_without(job, [state.task for state in record.tasks() if state.status == "pending"], late)
     while isinstance(move := next_move(replace(record.facts(), late=late)), Add | Drop):
         record.add(move.tasks) if isinstance(move, Add) else record.drop(move.tasks, late)
     if isinstance(move, Ask):

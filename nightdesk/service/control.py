@@ -19,6 +19,7 @@ from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
 from nightdesk.reports.method import unweighed
 from nightdesk.service.site import Site
+from nightdesk.store.contests import call_off
 from nightdesk.store.ledger import Selection
 from nightdesk.store.lifecycle import Lifecycle
 from nightdesk.store.record import Record
@@ -163,6 +164,7 @@ class Control:
             self._unfinished(run_id, "cancel").end(
                 "cancelled", f"Cancelled by {site.user}. The evidence so far is kept."
             )
+        call_off(site.ledger, run_id, "its survey was cancelled")
         with suppress(SetupError):
             if site.ledger.record(run_id).run().stage != "queued":  # hundreds may be, and have no workflow
                 site.executions.cancel(run_id)

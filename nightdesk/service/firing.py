@@ -16,6 +16,7 @@ from nightdesk.stack import state
 from nightdesk.store.baselines import baselines
 from nightdesk.store.ledger import Ledger
 from nightdesk.store.lifecycle import Lifecycle
+from nightdesk.store.versions import Versions
 
 
 def _folder(name: str, settings: Settings) -> Path:
@@ -34,7 +35,8 @@ def _prepared(desk: Desk, question: StandingQuestion) -> tuple[Brief, list[Sourc
         brief, sources = documents_for(question.brief, paths, question.context, desk.settings, desk.ledger.snapshots)
     except InputError as error:
         return question.brief, [], str(error)
-    return brief, sources, ""
+    roles = Versions(desk.ledger.database).up_to_date(brief.roles) if brief.is_written else brief.roles
+    return brief.model_copy(update={"roles": roles}), sources, ""
 
 
 def fire(desk: Desk, name: str, batch_id: str, workflow: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nightdesk.domain.inputs import TRUTHS
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.survey import Entity, Survey
 from nightdesk.errors import InputError, Misplaced
@@ -18,8 +19,8 @@ from nightdesk.service.rows import BadCell, option_names, request_of
 from nightdesk.tables import Row, column_name, read_rows
 from nightdesk.tables.grids import SHEET_SUFFIXES, text_of
 
-_OF_A_SURVEY = ("entities", "discover", "fields", "weights", "shortlist")
-_OWN = (*_OF_A_SURVEY, "deadline", "inputs", "dimensions", "dead_ends")
+_OF_A_SURVEY = ("entities", "discover", "fields", "weights", "shortlist", "criteria")
+_OWN = (*_OF_A_SURVEY, "deadline", "auto_improve", "inputs", "dimensions", "dead_ends")
 _FILES = (*SHEET_SUFFIXES, ".csv", ".tsv", ".txt", ".json", ".jsonl", ".yaml", ".yml")
 _NAME_COLUMNS = ("name", "entity", "entities", "vendor", "company", "product", "company_name", "vendor_name", "title")
 _OTHER_COLUMNS = {"domain": ("domain", "website", "url", "site", "homepage"), "aliases": ("aliases", "alias")}
@@ -98,7 +99,7 @@ def _fields(given: object, weights: object) -> object:
 def _survey(content: dict[str, Any], places: Places) -> Survey | None:
     if not content.keys() & _OF_A_SURVEY:
         return None
-    given: dict[str, object] = {key: content[key] for key in ("discover", "shortlist") if key in content}
+    given: dict[str, object] = {key: content[key] for key in ("discover", "shortlist", "criteria") if key in content}
     given |= _entities(content.get("entities", []), places)
     return Survey.model_validate(given | {"fields": _fields(content.get("fields", {}), content.get("weights", {}))})
 
@@ -131,7 +132,9 @@ def read_spec(path: Path, given: Request, places: Places = LOCAL) -> Request:
         except BadCell as error:
             raise Misplaced(error.cause, error.column) from None
         request = replace(request, survey=_survey(content, places), deadline=content.get("deadline"))
-        request = replace(request, register=request.register or _registration(content))
+        if (improves := TRUTHS.get(str(content.get("auto_improve", "no")).lower())) is None:
+            raise Misplaced("give yes or no", "auto_improve")
+        request = replace(request, register=request.register or _registration(content), auto_improve=improves)
     typed: dict[str, Any] = {
         f.name: value for f in fields(given) if (value := getattr(given, f.name)) not in (getattr(plain, f.name), [""])
     }
