@@ -38,6 +38,18 @@ _PAST = re.compile(r"\b(?:rejected|withdrawn|superseded|abandoned|original(?:ly)
 _ANOTHER = re.compile(r"\b(the \w+) one\b", re.IGNORECASE)
 _ORDINAL = re.compile(r"^(?:first|second|old|original|earlier|new|latest) ", re.IGNORECASE)
 _RID_OF = re.compile(r"(?:removing|dropping|abandoning|replacing|leaving|removal) (.+)", re.IGNORECASE)
+_PUT = re.compile(
+    r"(?:is it (?:true|the case|correct) that|what (?:is the|does the) evidence (?:say )?(?:that|(?:for|on|about) "
+    r"(?:th(?:e|is) claim(?: that)?|whether))|(?:fact-?check|verify)(?: whether| that)?|check (?:whether|if|that)"
+    r"|(?:true or false|claim)(?=:))\b:?\s+(.+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ASKS = re.compile(
+    rf"(?:{_WH}|{_AUX}|explain|describe|summari[sz]e|compare|tell|give|list|find|show|write|please|i|we|our|my"
+    r"|analy[sz]e|assess|evaluate|investigate|identify|outline|look|(?:research|review|survey) (?:the|how|what))\b",
+    re.IGNORECASE,
+)
+_SHORTEST_CLAIM, _SHORTEST_UNSTOPPED = 3, 6  # words; keywords seldom end in a full stop, or run so long
 _LONGEST_SUBJECT = 4  # words
 _FILLER = stems(
     "use work main key mean happen get make need exist tell explain describe say know current currently today "
@@ -68,8 +80,19 @@ class Aspect:
     text: str
 
     @cached_property
-    def facets(self) -> list[Facet]:
+    def claim(self) -> str:
+        """The statement that it puts up for testing, if it is no question but that."""
         if not is_english(self.text):
+            return ""
+        if put := _PUT.fullmatch(self.text):
+            return f"{put[1].rstrip('?. ')}."
+        least = _SHORTEST_CLAIM if self.text.rstrip('"”').endswith(".") else _SHORTEST_UNSTOPPED
+        is_stated = "?" not in self.text and not _ASKS.match(self.text) and len(self.text.split()) >= least
+        return self.text if is_stated else ""
+
+    @cached_property
+    def facets(self) -> list[Facet]:
+        if self.claim or not is_english(self.text):
             return []
         text, overview = self.text.lower(), _facets()["overview"]
         said = set(re.findall(r"\w+", text))
@@ -84,8 +107,8 @@ class Aspect:
     def topic(self) -> str:
         """The keywords that say what the question is about, as opposed to what it asks of it."""
         asking = {word for facet in self.facets for word in facet.asks}
-        found = [word for word in keywords(self.text) if word.lower() not in asking and not stems(word) <= _FILLER]
-        return " ".join(found or keywords(self.text)) or self.text
+        said = keywords(self.claim or self.text)
+        return " ".join([w for w in said if w.lower() not in asking and not stems(w) <= _FILLER] or said) or self.text
 
     @property
     def is_broad(self) -> bool:
@@ -117,7 +140,7 @@ class Aspect:
 
     @property
     def wordings(self) -> list[str]:
-        return [self.text, *(facet.reworded.format(self.topic) for facet in self.facets[:1] if facet.reworded)]
+        return [self.claim or self.text, *(facet.reworded.format(self.topic) for facet in self.facets[:1] if facet.reworded)]
 
 
 def _subject(clause: str) -> str:
@@ -162,7 +185,7 @@ def _divide(clause: str) -> list[str]:
 
 def split(question: str, most: int) -> list[str]:
     """Questions that each stand alone, and together cover `question`."""
-    if not is_english(question):
+    if not is_english(question) or Aspect(question).claim:
         return [question]
     said = [question[start:end] for start, end in sentences(question)]
     asked = [sentence for sentence in said if sentence.endswith("?")] or [question]

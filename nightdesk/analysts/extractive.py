@@ -13,6 +13,7 @@ from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.figures import figures, has_measurement
+from nightdesk.domain.memory import MEMORY
 from nightdesk.domain.plan import SERVICES, Assignment, Lead, Plan
 from nightdesk.domain.plan_rules import clarifications
 from nightdesk.domain.recipe import Step
@@ -23,8 +24,13 @@ from nightdesk.domain.words import count_words, coverage, keywords, overlap, ste
 _EXCERPTS_PER_PASSAGE = 2
 _NEAR_BEST_IN_PASSAGE = 1.5
 _NEAR_BEST_IN_REPORT = 3.5
+_NEAR_BEST_EVIDENCE = 7.5  # for a claim
+_WORDS_OF_EVIDENCE = 900  # for a claim, unless the user chose a length
+_MOST_EVIDENCE = 32  # sentences, in a round
+_STRONGEST = 5  # quotes that come first, whatever their sources
 _WORDS_PER_QUOTE = 75
 _WORTH_QUOTING = -1.0
+_NO_ANSWER = Sentence(kind="method", text="No direct answer was found. The nearest:")
 _AGAINST = ("criticism problems", "limitations however", "not true disputed", "failed worse", "risks", "myth")
 _FOR = ("evidence", "results measured", "confirmed", "successful better", "benefits", "data")
 
@@ -37,6 +43,14 @@ def pick(passages: Sequence[Passage]) -> list[Proposal]:
             if excerpt.score >= max(_WORTH_QUOTING, passage.excerpts[0].score - _NEAR_BEST_IN_PASSAGE):
                 proposals.append(Proposal(text=excerpt.text, quote=excerpt.text, passage=n, verbatim=True))
     return proposals
+
+
+def _evidence(passages: Sequence[Passage], question: int) -> list[Proposal]:
+    """For a claim: every sentence that is nearly as good as the best."""
+    found = [(n, e) for n, passage in enumerate(passages) if passage.question == question for e in passage.excerpts]
+    least = max([_WORTH_QUOTING, *(excerpt.score - _NEAR_BEST_EVIDENCE for _, excerpt in found)])
+    best = sorted((entry for entry in found if entry[1].score >= least), key=lambda entry: -entry[1].score)
+    return [Proposal(text=e.text, quote=e.text, passage=n, verbatim=True) for n, e in best[:_MOST_EVIDENCE]]
 
 
 def pairs(notebook: Notebook, count: int) -> list[Lead]:
@@ -113,19 +127,24 @@ class Extractive:
         ]
 
     def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]:
-        return pick(passages)
+        claims = [n for n, question in enumerate(assignment.questions) if Aspect(question).claim]
+        answers = [p for p in pick(passages) if passages[p.passage or 0].question not in claims]
+        return [*answers, *(proposal for n in claims for proposal in _evidence(passages, n))]
 
     def analyse(self, key: str, dossier: Dossier, questions: Sequence[str]) -> Outline:
         """Give the questions turns at their best remaining claim, until the length is used or quality drops."""
         pools = {question: [claim for claim in dossier.claims if claim.question == question] for question in questions}
         chosen: dict[str, list[Claim]] = {question: [] for question in questions}
         said: list[Claim] = []
-        most = max(3, self._brief.words // _WORDS_PER_QUOTE)  # many short quotes would fill the length with padding
+        words, is_claim = self._brief.words, bool(Aspect(self._brief.question).claim)
+        words = max(words, _WORDS_OF_EVIDENCE) if is_claim and self._brief.usual_length else words
+        # Many short quotes would fill the length with padding.
+        most = len(dossier.claims) if is_claim else max(3, words // _WORDS_PER_QUOTE)
         before = -1
         while len(said) > before:
             before = len(said)
             for question, pool in pools.items():
-                full = sum(count_words(claim.text) for claim in said) >= self._brief.words
+                full = sum(count_words(claim.text) for claim in said) >= words
                 fresh = [claim for claim in pool if not any(_echoes(claim, other) for other in said)]
                 fresh = [claim for claim in fresh if claim.relevance >= _good_enough(pool)]
                 if fresh and not (full and chosen[question]) and len(chosen[question]) < most:
@@ -135,20 +154,26 @@ class Extractive:
         return Outline(
             sections=tuple(section for section in sections if section.claims),
             open_questions=tuple(question for question, pool in pools.items() if not pool),
+            nearby=tuple(question for question, pool in pools.items() if _is_only_near(pool)),
             quoted=True,
         )
 
     def write(self, key: str, dossier: Dossier, outline: Outline) -> Report:
-        if self._brief.template.sections:
-            return self._in_parts(dossier, outline)
+        report = self._in_parts(dossier, outline) if self._brief.template.sections else self._plain(dossier, outline)
+        direct = any(section.heading not in outline.nearby for section in outline.sections)
+        return report.model_copy(update={"direct": direct})
+
+    def _plain(self, dossier: Dossier, outline: Outline) -> Report:
         several = len(outline.sections) + len(outline.open_questions) > 1
         answer, sections = [], []
         for section in outline.sections:
             lead, *rest = (dossier.by_id[name] for name in section.claims)
             heading = Sentence(kind="label", text=section.heading)
-            answer.append(Paragraph(sentences=(heading, quoted(lead)) if several else (quoted(lead),)))
+            is_near = section.heading in outline.nearby and len(outline.nearby) < len(outline.sections)
+            answer.append(Paragraph(sentences=(*[heading] * several, *[_NO_ANSWER] * is_near, quoted(lead))))
             more = heading if several else Sentence(kind="method", text=parts.FURTHER)
-            sections += [Section(heading=more, paragraphs=bullets(rest, dossier))] if rest else []
+            listed = (*bullets(rest[: _STRONGEST - 1], dossier), *bullets(rest[_STRONGEST - 1 :], dossier))
+            sections += [Section(heading=more, paragraphs=listed)] if rest else []
         unanswered = tuple(Sentence(kind="label", text=question) for question in outline.open_questions)
         return Report(id="", answer=tuple(answer), sections=tuple(sections), open_questions=unanswered)
 
@@ -210,8 +235,14 @@ def bullets(claims: Sequence[Claim], dossier: Dossier) -> tuple[Paragraph, ...]:
 
 def _good_enough(pool: Sequence[Claim]) -> float:
     """One outstanding claim settles a pointed question, but not a broad one."""
-    least = pool[0].relevance - _NEAR_BEST_IN_REPORT
+    least = pool[0].relevance - (_NEAR_BEST_EVIDENCE if Aspect(pool[0].question).claim else _NEAR_BEST_IN_REPORT)
     return min(least, pool[:4][-1].relevance - 0.5) if Aspect(pool[0].question).is_broad else least
+
+
+def _is_only_near(pool: Sequence[Claim]) -> bool:
+    """What memory adds was judged against another question."""
+    own = [claim for claim in pool if claim.specialist != MEMORY][:_STRONGEST]
+    return bool(own) and all(claim.nearby for claim in own)
 
 
 def _echoes(claim: Claim, other: Claim) -> bool:

@@ -16,6 +16,11 @@ _INTENT = re.compile(
     r"\b(?:propos\w+|targets?|goals?|aims?|expect\w*|hop\w+|plans?|planned|forecast\w*|predict\w*|should)\b", re.I
 )
 _OBSERVED = re.compile(r"\b(?:measur\w+|observ\w+|currently|found|showed|recorded|benchmarks?)\b", re.IGNORECASE)
+_REPORTS = re.compile(
+    r"\b(?:we (?:\w+ )?(?:show|found|find|demonstrate|report|observe|identif)|conclu|significantly|P ?[<=]"
+    r"|(?:results?|findings|data) (?:show|indicate|suggest|demonstrate))",
+    re.IGNORECASE,
+)
 _SET_ASIDE = re.compile(
     r"\b(?:rejected \w+|alternat\w+|(?:deferred|postponed) (?:ideas|features)|open (?:issues|questions)"
     r"|related work|prior (?:art|discussions?)|future (?:work|\w+)|why not)\b",
@@ -80,8 +85,8 @@ def of_entailment(probabilities: Sequence[float]) -> float:
 
 
 def of_kind(text: str, block: Block, aspect: Aspect) -> float:
-    """An amount or a definition where one is asked for, and a labelled line only where its label is."""
-    merit = 0.0
+    """An amount or a definition where one is asked for, a result for a claim, and a labelled line for its label."""
+    merit = 1.0 * bool(aspect.claim and _REPORTS.search(text))
     if aspect.wants_amount:
         merit += 2.0 if has_measurement(text) else -2.0
         if not _INTENT.search(aspect.text):  # asked what is, not what is wished for

@@ -28,7 +28,8 @@ class Drawing:
         if proposal.verbatim and proposal.passage is not None:
             passage = self.passages[proposal.passage]
             excerpt = next(excerpt for excerpt in passage.excerpts if excerpt.text == proposal.quote)
-            return self._claim(proposal, passage, (excerpt.start, excerpt.end), quoted=True), None
+            claim = self._claim(proposal, passage, (excerpt.start, excerpt.end), quoted=True)
+            return claim.model_copy(update={"nearby": excerpt.nearby}), None
         if (found := locate(proposal, self.passages)) is None:
             claim = self._claim(proposal, None, (0, 0), supported=False)
             return claim, _check(claim, Ruling("failed", reason="has a quote that is in no passage"))

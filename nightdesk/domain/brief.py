@@ -158,6 +158,7 @@ class Brief(Frozen):
     question: str
     depth: Depth
     words: int
+    usual_length: bool = Field(False, description="Whether `words` is only the default of its depth.")
     focus: tuple[str, ...] = ()
     inputs: Inputs = Inputs()
     documents: int = 0

@@ -54,6 +54,7 @@ class Claim(Frozen):
     method: Literal["quote", "paraphrase", "asserted", "labelled"]
     relevance: float = 0.0
     caveat: bool = False
+    nearby: bool = False  # as its excerpt is
     # For a survey's cell.
     entity: str = ""
     field: str = ""

@@ -71,6 +71,7 @@ class Outline(Frozen):
     position: str = ""
     sections: tuple[OutlineSection, ...]
     open_questions: tuple[str, ...] = ()
+    nearby: tuple[str, ...] = ()  # the headings of the sections that hold no direct answer
     quoted: bool = False  # made by code, for a brief of quotations
 
 
@@ -93,6 +94,7 @@ BLANK = Sentence(kind="method", text="")
 class Report(Frozen):
     id: str
     answer: tuple[Paragraph, ...] = ()
+    direct: bool = True  # False where it has only passages on the subject, and says so
     sections: tuple[Section, ...] = ()
     open_questions: tuple[Sentence, ...] = ()
     shortfalls: tuple[str, ...] = ()

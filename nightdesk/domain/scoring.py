@@ -137,7 +137,7 @@ class Outcome:
 
     @property
     def is_direct(self) -> bool:
-        return bool(self.report and getattr(self.report, "direct", True))
+        return bool(self.report and self.report.direct)
 
 
 def _is_located(evidence: Evidence, dossier: Dossier) -> bool:

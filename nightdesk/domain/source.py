@@ -128,6 +128,7 @@ class Excerpt(Frozen):
     end: int
     text: str
     score: float
+    nearby: bool = False  # on the question's subject, but probably no answer to it
 
 
 class Passage(Frozen):

@@ -12,6 +12,7 @@ from nightdesk.domain.report import Report
 from nightdesk.domain.run import Status, Usage
 from nightdesk.reports import changes
 from nightdesk.reports.folder import REPORT
+from nightdesk.reports.markdown import NO_DIRECT_ANSWER
 from nightdesk.reports.markup import counted, inert, link
 from nightdesk.reports.page import mark_of
 from nightdesk.reports.status import RunSummary, spend, summary
@@ -52,7 +53,7 @@ def _overall(statuses: Sequence[Status]) -> Status:
 
 
 def lead(record: Record, report: Report) -> str:
-    dossier, said = record.appraised(report), []
+    dossier, said = record.appraised(report), [NO_DIRECT_ANSWER] * (not report.direct)
     for sentence in [s for paragraph in report.answer for s in paragraph.sentences if s.claims][:_LEAD]:
         source = dossier.source(dossier.by_id[sentence.claims[0]].evidence[0])
         cited = f"{mark_of(dossier.appraisals[sentence.claims[0]])} — {link(source.title, source.url)}"

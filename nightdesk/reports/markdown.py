@@ -16,6 +16,7 @@ from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls
 from nightdesk.reports.page import Page
 
+NO_DIRECT_ANSWER = "**No direct answer was found.** These passages come nearest, and may not settle the question."
 _WRITTEN = f"{WRITTEN} Our own analysis is marked, and in italics."
 
 
@@ -57,7 +58,8 @@ def render(report: Report, brief: Brief, page: Page, checks: Sequence[Check], ch
     blocks += numbers.asked_for(report.annex, page)
     blocks += annexes.deals(report.annex, brief, page) if brief.shows("tally") else []
     leads_with_annex = brief.shows("tally") or brief.inputs.method
-    blocks += [f"## {page.say('Findings' if leads_with_annex else template.opening)}", *page.paragraphs(report.answer)]
+    blocks.append(f"## {page.say('Findings' if leads_with_annex else template.opening)}")
+    blocks += [*[NO_DIRECT_ANSWER] * (not report.direct and not leads_with_annex), *page.paragraphs(report.answer)]
     weakest = list(scrutiny.weakest_point(Report(id="", answer=report.answer).cited, dossier, page))
     blocks += weakest
     blocks += [f"## {page.say('What has changed')}", *changes.blocks(brief.previous, changed)] if brief.previous else []

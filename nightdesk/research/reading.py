@@ -79,7 +79,7 @@ def rank(job: Job) -> None:
         best = dict(rounds[-1].best) if rounds else {}
         for passage in scored:
             best[passage.question] = max(passage.score, best.get(passage.question, passage.score))
-        passing = relevant(scored, best)
+        passing = relevant(scored, best, questions)
         kept = spread(passing, _PASSAGES_PER_ROUND[job.brief.depth])
         ranked = Ranked(
             passages=tuple(ranker.with_excerpts(kept)),
