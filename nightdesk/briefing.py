@@ -92,6 +92,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
         question=question,
         depth=depth,
         words=_words(request.length or template.length or _USUAL_LENGTHS[depth]),
+        usual_length=not (request.length or template.length),
         focus=focus,
         inputs=inputs,
         **reach,

@@ -128,7 +128,7 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
 
     profiles.change(client.settings, {"stack": "Heron"})
     spec = "question: Heron queues\nentities: [Heron]\ndiscover: 1\nfields: [price]"
-    names["survey"] = desk.survey(spec, docs=docs, deadline="1h")["id"]
+    names["survey"] = desk.survey(spec, world.llm, docs=docs, deadline="1h", auto_improve=True)["id"]
     world.model = Inventor()
     names["ideas"] = desk.derive(desk.finish(long), "brainstorm", env=world.llm)["id"]
     names["rewrite"] = desk.derive(desk.finish(long), "rewrite")["id"]

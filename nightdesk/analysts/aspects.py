@@ -140,7 +140,10 @@ class Aspect:
 
     @property
     def wordings(self) -> list[str]:
-        return [self.claim or self.text, *(facet.reworded.format(self.topic) for facet in self.facets[:1] if facet.reworded)]
+        return [
+            self.claim or self.text,
+            *(facet.reworded.format(self.topic) for facet in self.facets[:1] if facet.reworded),
+        ]
 
 
 def _subject(clause: str) -> str:

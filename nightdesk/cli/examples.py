@@ -57,10 +57,21 @@ nightdesk diff 20260307-02 last
 nightdesk schedule add rules "What is new in EU battery rules?" --cron "0 2 * * 1"
 nightdesk schedule history rules
 nightdesk eval starter
+nightdesk eval --history
+nightdesk eval query.jsonl --max-cost 300 -o nightdesk.jsonl
 nightdesk ablate starter --variant no-adversary
+nightdesk ablate suite.yaml --frozen last --variant specialists=2
 nightdesk improve --cycles 2
+nightdesk versions list
+nightdesk versions show documents
+nightdesk versions compare documents 0 2
+nightdesk versions revert documents
 nightdesk calibration log "We ship by June" --probability 0.7 --resolves-by 2027-07-01
+nightdesk calibration list last
+nightdesk calibration resolve 8f7ea02f --outcome true
+nightdesk calibration forget last
 nightdesk calibration score
+nightdesk metrics last --plot last.svg
 nightdesk metrics --format tsv
 nightdesk serve --port 8750
 nightdesk mcp --folder .

@@ -110,7 +110,9 @@ def _claims(record: Record, dossier: Dossier, report: Report | None) -> list[dic
     printed = set(states if report else ()) if lines else printed
     exported = []
     order = {place: n for n, place in enumerate(found or (report.cited if report and not lines else ()))}
-    for claim in sorted((c for c in record.all(Claim) if c.id not in repeats), key=lambda c: order.get(c.id, len(order))):
+    for claim in sorted(
+        (c for c in record.all(Claim) if c.id not in repeats), key=lambda c: order.get(c.id, len(order))
+    ):
         entry: dict[str, Any] = claim.model_dump(mode="json") | dict.fromkeys(("entity", "field", "value"))
         if claim.value:
             entry |= {"entity": claim.entity, "field": claim.field, "value": claim.value.as_json}
