@@ -27,7 +27,7 @@ from tests import harness
 
 SEED = 0
 HERE = Path(__file__).parent  # the questions in its two lists, and their answers, are model-labelled
-PARTS = ("scifact", "scifact-off", "scifact-near", "peps", "peps-off", "peps-near")
+PARTS = ("scifact", "scifact-off", "scifact-near", "peps", "peps-off", "peps-near", "peps-joined")
 Documents = dict[int, tuple[str, str]]  # each one's suffix and text
 
 
@@ -74,6 +74,11 @@ def write_suite(data: Path, part: str, folder: Path, half: str, sample: int | No
     elif kind == "near":
         questions = [{"question": case["question"], "unanswerable": True} for case in questions]
         removed = removed.union(*(gold for _, gold in cases))
+    elif kind == "joined":  # three in one, which is what specialists divide
+        threes = [questions[n : n + 3] for n in range(0, len(questions) - 2, 3)]
+        questions = [
+            {"question": " ".join(c["question"] for c in three), "gold": [c["gold"] for c in three]} for three in threes
+        ]
     docs = folder / (part if removed else corpus)
     _write_documents(documents, docs, removed)
     suite = {"name": f"{part}, {half}", "docs": docs.name, "depth": "quick", "questions": questions}
@@ -95,7 +100,11 @@ def summary(scores: Sequence[Score]) -> dict[str, str]:
         return [value for score in scores if (value := score.values.get(metric)) is not None]
 
     shares = ("evidence_recall", "gold_in_first_five", "answered", "abstained", "failed")
-    lines = {metric: rate(list(map(bool, of(metric)))) for metric in shares if of(metric)}
+    lines = {
+        metric: rate(list(map(bool, found))) if set(found) <= {0, 1} else f"{statistics.mean(found):.0%}"
+        for metric in shares
+        if (found := of(metric))
+    }
     lines["no_evidence"] = rate([score.status == "no_evidence" for score in scores])
     return lines | {m: f"{statistics.mean(of(m)):.1f}" for m in ("quoted_characters", "seconds") if of(m)}
 
