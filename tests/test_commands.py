@@ -68,7 +68,11 @@ def test_every_run_argument_takes_last_and_the_start_of_an_id(root, joined, desk
     for name, value in joined.environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr("nightdesk.telemetry.logs.configure", lambda *_: None)
-    takers = [c for c in every(root) if any("RUN" in (getattr(p, "metavar", "") or "") for p in c.params)]
+    takers = [
+        command
+        for command in every(root)
+        if any(p.param_type_name == "argument" and "RUN" in (p.metavar or "") for p in command.params)
+    ]
     assert len(takers) >= 20
     for command in takers:
         words = ["2", *["2"] * (command.name in ("ask", "diff", "steer", "revise"))]

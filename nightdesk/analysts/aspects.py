@@ -49,7 +49,10 @@ _ASKS = re.compile(
     r"|analy[sz]e|assess|evaluate|investigate|identify|outline|look|(?:research|review|survey) (?:the|how|what))\b",
     re.IGNORECASE,
 )
-_SHORTEST_CLAIM, _SHORTEST_UNSTOPPED = 3, 6  # words; keywords seldom end in a full stop, or run so long
+# With no full stop, it takes one of these to tell a statement from a subject.
+_EFFECT = r"(?:increase|decrease|reduce|cause|prevent|improve|inhibit|promote|require)s"
+_VERB = re.compile(rf"(?<=\w )(?:{_AUX}|cannot|{_EFFECT}) (?!of |in )")
+_SHORTEST_CLAIM = 3  # words
 _LONGEST_SUBJECT = 4  # words
 _FILLER = stems(
     "use work main key mean happen get make need exist tell explain describe say know current currently today "
@@ -86,9 +89,9 @@ class Aspect:
             return ""
         if put := _PUT.fullmatch(self.text):
             return f"{put[1].rstrip('?. ')}."
-        least = _SHORTEST_CLAIM if self.text.rstrip('"”').endswith(".") else _SHORTEST_UNSTOPPED
-        is_stated = "?" not in self.text and not _ASKS.match(self.text) and len(self.text.split()) >= least
-        return self.text if is_stated else ""
+        is_sentence = self.text.rstrip('"”').endswith(".") or _VERB.search(self.text)
+        is_stated = is_sentence and "?" not in self.text and not _ASKS.match(self.text)
+        return self.text if is_stated and len(self.text.split()) >= _SHORTEST_CLAIM else ""
 
     @cached_property
     def facets(self) -> list[Facet]:
