@@ -248,8 +248,7 @@ def _is_only_near(pool: Sequence[Claim]) -> bool:
 def _echoes(claim: Claim, other: Claim) -> bool:
     """Whether a reader who has seen `other` learns nothing from `claim`."""
     alike = overlap(claim.text, other.text) >= 0.5 or coverage(claim.text, other.text) >= 0.75
-    new_amount = has_measurement(claim.text) and not figures(claim.text) <= figures(other.text)
-    return claim is other or (alike and not new_amount)
+    return claim is other or (alike and (not has_measurement(claim.text) or figures(claim.text) <= figures(other.text)))
 
 
 def _sameness(claim: Claim, said: Sequence[Claim]) -> float:

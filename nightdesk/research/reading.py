@@ -64,7 +64,7 @@ def rank(job: Job) -> None:
         seen = {key for entry in rounds for key in entry.ranked}
         ranker = Ranker(
             _index(job, rounds),
-            job.record.sources,
+            job.sources,
             relevance,
             partial(job.desk.models.entailment, job.brief.checker),
             questions,
