@@ -14,8 +14,6 @@ from nightdesk.domain.source import Source
 from nightdesk.errors import NotFound
 from nightdesk.store import schema
 from nightdesk.store.database import Database
-from nightdesk.store.record import R, Record
-from nightdesk.store.snapshots import Snapshots
 
 SCORE, SOURCES = "score", "sources"  # an experiment's own row has its purpose for a kind
 _E = schema.experiments.c
@@ -78,20 +76,3 @@ class Experiments:
     def _sources(self, name: str) -> Mapping[str, Source]:
         (bodies,) = self._bodies(_E.id == name, _E.kind == SOURCES)
         return {source.id: source for source in map(Source.model_validate, bodies)}
-
-
-class Sharing(Record):
-    """A trial's documents are stored once for its experiment, and read as if they were rows of its own."""
-
-    def __init__(self, database: Database, snapshots: Snapshots, run_id: str, experiments: Experiments) -> None:
-        super().__init__(database, snapshots, run_id)
-        self._experiments = experiments
-
-    def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
-        if kind is not Source or not self.brief.frozen:
-            return super().all(kind, ids)
-        frozen, wanted = self._experiments.sources(self.brief.frozen), None if ids is None else set(ids)
-        # A public one becomes the run's own when it is fetched.
-        shared = (source for name, source in frozen.items() if (wanted is None or name in wanted) and source.private)
-        found = {source.id: source for source in (*shared, *super().all(Source, wanted))}
-        return list(found.values())  # type: ignore[arg-type]

@@ -18,7 +18,7 @@ from nightdesk.errors import Conflict, InputError, NotFound
 from nightdesk.store import schema
 from nightdesk.store.batches import Batches, Schedules
 from nightdesk.store.database import Database
-from nightdesk.store.experiments import Experiments, Sharing
+from nightdesk.store.experiments import Experiments
 from nightdesk.store.lifecycle import log, run_of
 from nightdesk.store.memories import Memories
 from nightdesk.store.notices import Notices
@@ -103,7 +103,7 @@ class Ledger:
         return None
 
     def record(self, run_id: str) -> Record:
-        return Sharing(self.database, self.snapshots, run_id, self.experiments)
+        return Record(self.database, self.snapshots, run_id, self.experiments)
 
     def has(self, run_id: str) -> bool:
         return run_id.isprintable() and bool(self.database.read(sa.select(_R.id).where(_R.id == run_id)))

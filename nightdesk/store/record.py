@@ -34,6 +34,7 @@ from nightdesk.store import schema
 from nightdesk.store.approvals import Approvals
 from nightdesk.store.calls import Calls
 from nightdesk.store.database import Database
+from nightdesk.store.experiments import Experiments
 from nightdesk.store.lifecycle import Lifecycle, changing, log, run_of
 from nightdesk.store.notices import Notices
 from nightdesk.store.providers import Providers
@@ -65,7 +66,7 @@ class Event(NamedTuple):
 
 
 class Record:
-    def __init__(self, database: Database, snapshots: Snapshots, run_id: str) -> None:
+    def __init__(self, database: Database, snapshots: Snapshots, run_id: str, experiments: Experiments) -> None:
         self.id = run_id
         self.snapshots = snapshots
         self.calls = Calls(database, run_id)
@@ -73,6 +74,7 @@ class Record:
         self.providers = Providers(database)
         self.notices = Notices(database)
         self._database = database
+        self._experiments = experiments
 
     def _select(self, table: sa.Table) -> sa.Select[Any]:
         return sa.select(table).where(table.c.run_id == self.id)
@@ -136,10 +138,15 @@ class Record:
             self.insert(connection, rows)
 
     def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
-        table = TABLES[kind]
+        """A trial's documents are stored once for its experiment, and read as if they were rows of its own."""
+        table, wanted = TABLES[kind], None if ids is None else set(ids)
         query = self._select(table).order_by(table.c.seq)
-        rows = self._database.read(query if ids is None else query.where(table.c.id.in_(set(ids))))
-        return [kind.model_validate(row.body) for row in rows]  # type: ignore[misc]
+        rows = self._database.read(query if wanted is None else query.where(table.c.id.in_(wanted)))
+        found: dict[str, Any] = {}
+        if kind is Source and self.brief.frozen:  # a public one becomes the run's own when it is fetched
+            frozen = self._experiments.sources(self.brief.frozen)
+            found = {name: s for name, s in frozen.items() if s.private and (wanted is None or name in wanted)}
+        return list((found | {row.id: kind.model_validate(row.body) for row in rows}).values())
 
     def checks(self, kind: CheckKind) -> list[Check]:
         columns = schema.checks.c
