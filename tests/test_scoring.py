@@ -110,6 +110,22 @@ def test_a_quote_counts_for_half_of_a_gold_passage_or_a_whole_sentence_of_it():
     assert not quotes(MEASURED.replace("12%", "5%"), MEASURED)
 
 
+@pytest.mark.parametrize(
+    ("quote", "gold", "expected"),
+    [
+        ("It calls itself.", "Self", False),
+        ("Indent by 14 spaces.", "4 spaces", False),
+        ("The limit is 790.", "79", False),
+        ("The limit is 79.", "79", True),
+        ("It covers sub-classes.", "subclass", True),
+        ("首都是北京市", "北京", True),
+        ("他们使用Python语言", "Python", True),
+    ],
+)
+def test_a_short_gold_passage_is_not_found_inside_a_word_or_a_number(quote, gold, expected):
+    assert quotes(quote, gold) is expected
+
+
 def test_a_report_is_scored_on_what_it_says_and_quotes():
     case = Case(
         question=QUESTION,

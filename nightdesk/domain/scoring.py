@@ -99,13 +99,23 @@ def gives(text: str, expected: Expected) -> bool:
     )
 
 
+def _has_from_a_word(text: str, phrase: str) -> bool:
+    """Its last word may go on, as a plural does, but not its last number."""
+    letters = plain(phrase).replace(" ", "")
+    start = "" if re.match(f"[{UNSPACED}]", letters) else rf"(?<![^\W{UNSPACED}])"
+    end = r"(?!\d)" * letters[-1:].isdigit()
+    return bool(re.search(start + " ?".join(map(re.escape, letters)) + end, plain(text)))
+
+
 def quotes(quote: str, passage: str) -> bool:
     """Whether `quote` covers half of the passage, or one of its sentences whole.
 
     They may differ only in where they start and end: a sentence with another figure in its middle is another sentence.
     """
+    if count_words(passage) < _WHOLE_SENTENCE:
+        return _has_from_a_word(quote, passage)
     said, gold = (plain(text).replace(" ", "") for text in (quote, passage))
-    half = -(-len(gold) // 2) if count_words(passage) >= _WHOLE_SENTENCE else len(gold)
+    half = -(-len(gold) // 2)
     overlaps = any(said.endswith(gold[:n]) or said.startswith(gold[-n:]) for n in range(half, len(gold)))
     if overlaps or gold in said or (len(said) >= half and said in gold):
         return True
