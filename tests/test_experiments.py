@@ -30,10 +30,10 @@ TINY = "specialists: 1\nrounds: 1\nrespawns: 0\nfill_ins: 0\nescalations: 0\ncri
 HERON = {"question": QUESTION, "figures": ["12%"], "gold": [MEASURED]}
 
 
-def create(ledger, brief, questions, sources=(), **terms):
+def create(ledger, brief, questions, sources=(), purpose="ablate", **terms):
     experiment = Experiment(
         id=trials.new_experiment_id(),
-        purpose="ablate",
+        purpose=purpose,
         name="suite",
         cases=[Case(id=str(n), question=QUESTION, facts=["slower"]) for n in range(questions)],
         variants=[Variant(name="old"), Variant(name="new")],
@@ -81,6 +81,13 @@ def test_runs_that_the_total_budget_starved_are_left_out_and_not_scored(ledger, 
     results = trials.results(ledger, batch.id)
     assert "total budget" in results.left_out["0"]
     assert results.means("new")["factual_accuracy"] is None
+
+
+def test_the_questions_that_improve_reran_go_when_its_reruns_are_pruned(ledger, brief_with):
+    ended, running = (create(ledger, brief_with(), 1, purpose="improve") for _ in range(2))
+    work_through(ledger, ended)
+    retention.prune(ledger, time.time() + 1, dry_run=False)
+    assert [row.id for row in ledger.database.read(sa.select(schema.experiments))] == [running.id]
 
 
 def test_documents_are_stored_once_and_scores_outlive_pruning(ledger, brief_with, docs, monkeypatch):

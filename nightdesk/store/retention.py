@@ -9,7 +9,7 @@ from nightdesk.domain.run import UNFINISHED
 from nightdesk.store import schema
 from nightdesk.store.baselines import baselines
 from nightdesk.store.calls import today
-from nightdesk.store.experiments import SOURCES
+from nightdesk.store.experiments import SCORE, SOURCES
 from nightdesk.store.ledger import Ledger, Selection
 
 # A command stores its documents before it makes their run, so a snapshot in recent use is never an orphan.
@@ -68,6 +68,11 @@ def prune(ledger: Ledger, before: float, *, dry_run: bool) -> Pruned:
         with ledger.batches.changing() as connection:
             unused = (_E.kind == SOURCES) & _E.id.not_in(_frozen(ledger, set()))
             connection.execute(sa.delete(schema.experiments).where(unused))
+            # These hold the questions of earlier runs, and a version has its own verdict.
+            contests = sa.select(_E.id).where(_E.kind == "improve", _E.id.not_in(sa.select(schema.batches.c.id)))
+            names = list(connection.scalars(contests))
+            theirs = _E.id.in_(names) | ((_E.kind == SCORE) & _E.name.in_(names))
+            connection.execute(sa.delete(schema.experiments).where(theirs))
     orphans = _orphans(ledger, set(runs))
     if not dry_run:
         orphans = {name: size for name, size in orphans.items() if _remove_snapshot(ledger, name)}
