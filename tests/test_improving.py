@@ -10,13 +10,16 @@ from datetime import UTC, datetime
 import pytest
 
 from nightdesk import settings
+from nightdesk.analysts.asking import NoUsableReply
 from nightdesk.client import Client
-from nightdesk.domain.run import UNFINISHED
+from nightdesk.domain.run import UNFINISHED, Spend
 from nightdesk.domain.versions import Version, Wording
 from nightdesk.domain.weaknesses import PATTERNS
 from nightdesk.errors import InputError
+from nightdesk.service.contests import Cycle
 from nightdesk.service.improving import Improving, Wish
 from nightdesk.service.versioning import Versioning
+from nightdesk.store.calls import charge_today, spent_today
 from nightdesk.store.versions import Versions
 from tests.harness import eventually
 from tests.scripted import Honest, passages
@@ -166,6 +169,33 @@ def test_a_specialist_is_improved_on_a_suite_and_its_proposer_sees_nothing_of_an
     assert (cycle["role"], cycle["state"], len(cycle["verdict"]["pairs"])) == ("documents", "kept", 6)
     assert [asked.body["model"] for asked in world.of("criteria")] == ["other"] * 12
     assert not re.search("|".join([*NAMES, "price", "Zebra", r"\$"]), world.of("improve")[0].text)
+
+
+class Waited(Exception):
+    pass
+
+
+def test_its_own_calls_count_towards_the_daily_cap_even_when_they_fail(tmp_path, world):
+    world.model = Sloppy(*[[f"Mind point {n}." for n in range(4)]] * 9)
+
+    def say(text):
+        raise Waited(text)
+
+    def propose(**cap):
+        with Client(settings.load({"NIGHTDESK_HOME": str(tmp_path)} | world.llm | cap, tmp_path)) as client:
+            client.say, improving = say, Improving(client, Wish())
+            brief = improving._today("documents")
+            cycle = Cycle(client.ledger, "documents", brief, [], 6, 1)
+            with pytest.raises(NoUsableReply):
+                improving._asking(brief, brief.budget, lambda asker: cycle.proposed(asker, "propose"))
+            assert spent_today(client.ledger.database).tokens == improving.spent.tokens > 0
+            charge_today(client.ledger.database, Spend(input_tokens=100_000 - improving.spent.tokens))
+
+    propose()
+    asked = len(world.of("improve"))
+    with pytest.raises(Waited, match="the daily cap of 100,000 tokens"):
+        propose(NIGHTDESK_DAILY_TOKENS="100000")
+    assert len(world.of("improve")) == asked
 
 
 def test_it_needs_a_language_model(shell):

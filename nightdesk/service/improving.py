@@ -37,8 +37,10 @@ from nightdesk.service.site import Site
 from nightdesk.service.suites import read_suite
 from nightdesk.service.trials import new_experiment_id
 from nightdesk.service.versioning import Versioning
+from nightdesk.store.calls import charge_today, spent_today
 from nightdesk.store.contests import close
 from nightdesk.store.ledger import Ledger, Selection
+from nightdesk.store.record import Record
 from nightdesk.store.versions import Versions
 
 T = TypeVar("T")
@@ -144,18 +146,25 @@ class Improving:
 
     def _asking(self, brief: Brief, budget: Budget, work: Callable[[Asker], T]) -> tuple[T, Spend]:
         """The calls that belong to no run still pass the gateway and a cap, on a ledger that is then thrown away."""
-        own = budget.model_copy(update={"task_seconds": budget.seconds})
+        own, database = budget.model_copy(update={"task_seconds": budget.seconds}), self._site.ledger.database
         with TemporaryDirectory() as folder, closing(Ledger(f"sqlite:///{folder}/ledger.db")) as ledger:
             record = ledger.create(brief.model_copy(update={"budget": own}))
-            while True:
-                try:
-                    result = work(Asker(record, Gateway(record), self._key_of))
-                except Wait as wait:  # there is no workflow here to do the waiting
-                    self._site.say(f"Waiting for {wait}")
-                    time.sleep(max(0.0, wait.seconds))
-                else:
-                    self.spent += (spent := Spend() + record.calls.usage())
-                    return result, spent
+            charge_today(ledger.database, spent_today(database))
+            try:
+                result = self._patiently(record, work)
+            finally:  # what failed was paid for too
+                self.spent += (spent := Spend() + record.calls.usage())
+                charge_today(database, spent)
+        return result, spent
+
+    def _patiently(self, record: Record, work: Callable[[Asker], T]) -> T:
+        """There is no workflow here to do the waiting."""
+        while True:
+            try:
+                return work(Asker(record, Gateway(record, self._site.settings.shared), self._key_of))
+            except Wait as wait:
+                self._site.say(f"Waiting for {wait}")
+                time.sleep(max(0.0, wait.seconds))
 
     def _begin(self, cycle: Cycle, budget: Budget) -> Version:
         site = self._site

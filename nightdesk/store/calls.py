@@ -1,5 +1,6 @@
 """Attempts at outside calls: their leases, their reservations and their results."""
 
+import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CallKind = Literal["model", "search", "data", "page", "robots"]
 CallState = Literal["open", "done", "failed", "error", "waited", "orphaned", "forgiven"]
 _C = schema.calls.c
 _DAY = 86400
+RUNLESS = "runless"  # a kind of row among the experiments': what calls that are in no run have spent
 # Failures that say nothing about the request itself, and so are worth a retry.
 _PASSING = ("offline", "transient", "throttled", "timeout", "no_model", "refused", "budget")
 
@@ -48,8 +50,36 @@ class Capped:
     cap: str
 
 
-def today() -> sa.ColumnElement[bool]:
-    return _C.started_at >= time.time() // _DAY * _DAY
+def today(moment: sa.Column[float] = _C.started_at) -> sa.ColumnElement[bool]:
+    return moment >= time.time() // _DAY * _DAY
+
+
+def _charged(connection: sa.Connection, more: Spend, which: sa.ColumnElement[bool]) -> tuple[int, float]:
+    sums = sa.select(sa.func.sum(_C.input_tokens + _C.output_tokens), sa.func.sum(_C.cost_usd))
+    tokens, cost = connection.execute(sums.where(which)).one()
+    return (tokens or 0) + more.tokens, (cost or 0) + (more.cost_usd or 0)
+
+
+def _with_runless(connection: sa.Connection, spend: Spend) -> Spend:
+    """Today's. An unknown price counts as nothing, as it does for the calls of runs."""
+    columns = schema.experiments.c
+    bodies = connection.scalars(sa.select(columns.body).where(columns.kind == RUNLESS, today(columns.created_at)))
+    every = [spend, *map(Spend.model_validate, bodies)]
+    return Spend(input_tokens=sum(s.tokens for s in every), cost_usd=sum(s.cost_usd or 0 for s in every))
+
+
+def spent_today(database: Database) -> Spend:
+    """All that counts towards the daily cap."""
+    with database.write() as connection:
+        tokens, cost = _charged(connection, _with_runless(connection, Spend()), today())
+    return Spend(input_tokens=tokens, cost_usd=cost)
+
+
+def charge_today(database: Database, spend: Spend) -> None:
+    """For calls that are in none of this ledger's runs."""
+    row = {"id": f"{RUNLESS}-{secrets.token_hex(8)}", "kind": RUNLESS, "name": "", "created_at": time.time()}
+    with database.write() as connection:
+        connection.execute(sa.insert(schema.experiments).values(**row, body=spend.model_dump()))
 
 
 def _spend(row: sa.Row[*tuple[Any, ...]]) -> Spend:
@@ -108,9 +138,9 @@ class Calls:
             lapsed = sa.update(schema.calls).where(self._mine, _C.state == "open", _C.held_until <= now)
             connection.execute(lapsed.values(state="orphaned"))
             if reserve.tokens:
-                if reason := _exceeded(budget, *self._charged(connection, reserve, self._mine & (_C.state != "open"))):
+                if reason := _exceeded(budget, *_charged(connection, reserve, self._mine & (_C.state != "open"))):
                     raise OverBudget(reason)
-                if _exceeded(budget, *self._charged(connection, reserve, self._mine)):
+                if _exceeded(budget, *_charged(connection, reserve, self._mine)):
                     return None
                 if shared and (capped := self._capped(connection, reserve, shared)):
                     return capped if isinstance(capped, Capped) else None
@@ -127,15 +157,11 @@ class Calls:
         if _exceeded(daily, reserve.tokens, reserve.cost_usd or 0) or (reserve.cost_usd is None and not daily.tokens):
             raise OverBudget("the daily budget ran out")  # no day would do: it is too large, or has no known price
         self._database.lock(connection, "daily cap")
+        more = _with_runless(connection, reserve)
         in_flight = (_C.state == "open") & (_C.held_until > time.time())
-        if reason := _exceeded(daily, *self._charged(connection, reserve, today() & ~in_flight)):
+        if reason := _exceeded(daily, *_charged(connection, more, today() & ~in_flight)):
             return Capped(f"{daily.tokens:,} tokens" if "token" in reason else f"${daily.cost_usd:g}")
-        return bool(_exceeded(daily, *self._charged(connection, reserve, today())))
-
-    def _charged(self, connection: sa.Connection, more: Spend, which: sa.ColumnElement[bool]) -> tuple[int, float]:
-        sums = sa.select(sa.func.sum(_C.input_tokens + _C.output_tokens), sa.func.sum(_C.cost_usd))
-        tokens, cost = connection.execute(sums.where(which)).one()
-        return (tokens or 0) + more.tokens, (cost or 0) + (more.cost_usd or 0)
+        return bool(_exceeded(daily, *_charged(connection, more, today())))
 
     def renew(self, key: str, number: int, lease: float) -> None:
         mine = sa.update(schema.calls).where(self._mine, _C.key == key, _C.attempt == number)

@@ -1,9 +1,9 @@
-"""Experiments, their scores and their frozen sources: three kinds of row in one table."""
+"""Experiments, their scores and their frozen sources: kinds of row in one table."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
@@ -41,7 +41,7 @@ class Experiments:
             connection.execute(sa.update(schema.experiments).where(_E.id == name).values(body=body))
 
     def get(self, name: str) -> Experiment | None:
-        bodies = self._bodies(_E.id == name, _E.kind.not_in((SCORE, SOURCES))) if name.isprintable() else []
+        bodies = self._bodies(_E.id == name, _E.kind.in_(get_args(Purpose))) if name.isprintable() else []
         return next(map(Experiment.model_validate, bodies), None)
 
     def find(self, name: str) -> Experiment:

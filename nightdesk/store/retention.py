@@ -8,7 +8,7 @@ from nightdesk.domain.base import Frozen
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.store import schema
 from nightdesk.store.baselines import baselines
-from nightdesk.store.calls import today
+from nightdesk.store.calls import RUNLESS, today
 from nightdesk.store.experiments import SCORE, SOURCES
 from nightdesk.store.ledger import Ledger, Selection
 
@@ -67,7 +67,9 @@ def prune(ledger: Ledger, before: float, *, dry_run: bool) -> Pruned:
         runs = [name for name in runs if _remove_run(ledger, name, before)]
         with ledger.batches.changing() as connection:
             unused = (_E.kind == SOURCES) & _E.id.not_in(_frozen(ledger, set()))
-            connection.execute(sa.delete(schema.experiments).where(unused))
+            connection.execute(
+                sa.delete(schema.experiments).where(unused | ((_E.kind == RUNLESS) & ~today(_E.created_at)))
+            )
             # These hold the questions of earlier runs, and a version has its own verdict.
             contests = sa.select(_E.id).where(_E.kind == "improve", _E.id.not_in(sa.select(schema.batches.c.id)))
             names = list(connection.scalars(contests))
