@@ -23,6 +23,7 @@ from nightdesk.store.calls import charge_today, spent_today
 from nightdesk.store.versions import Versions
 from tests.harness import eventually
 from tests.scripted import Honest, passages
+from tests.test_experiments import create, work_through
 
 NAMES = "Heron Plover Dunlin Avocet Curlew Godwit Stilt Egret Bittern Petrel Fulmar Gannet".split()
 BETTER, LUCKY, SILENT = "Copy each figure from its quote.", "Take a deep breath.", "Leave every cell empty."
@@ -196,6 +197,23 @@ def test_its_own_calls_count_towards_the_daily_cap_even_when_they_fail(tmp_path,
     with pytest.raises(Waited, match="the daily cap of 100,000 tokens"):
         propose(NIGHTDESK_DAILY_TOKENS="100000")
     assert len(world.of("improve")) == asked
+
+
+def test_reruns_that_had_a_larger_cap_are_still_graded_by_a_later_command(tmp_path, world, monkeypatch):
+    def ruling(ledger, version, asker, key):
+        return f"{asker._record.brief.budget.tokens} tokens to grade with"
+
+    monkeypatch.setattr("nightdesk.service.improving.ruling", ruling)
+    with Client(settings.load({"NIGHTDESK_HOME": str(tmp_path)} | world.llm, tmp_path)) as client:
+        improving, store = Improving(client, Wish(max_tokens=5000)), Versions(client.ledger.database)
+        batch = create(client.ledger, improving._today("documents"), 1, purpose="improve")
+        work_through(client.ledger, batch, tokens=4000)
+        wordings = dict.fromkeys(("base", "wording"), Wording(instructions="Read."))
+        made = {"role": "documents", "parent": 0, "by": "me", "created_at": datetime.now(UTC), **wordings}
+        with store.changing() as connection:
+            store.put(connection, Version(**made, state="on_trial", experiment=batch.id))
+        (result,) = improving.cycles()
+    assert (result.version.reason, improving.spent.tokens) == ("5000 tokens to grade with", 8000)
 
 
 def test_it_needs_a_language_model(shell):

@@ -179,8 +179,11 @@ class Improving:
             cycle.queue(version, left)
         return version
 
-    def _see_through(self, version: Version) -> Version:
-        """It stays on trial if its reruns wait for a person."""
+    def _see_through(self, version: Version, *, is_resumed: bool = False) -> Version:
+        """It stays on trial if its reruns wait for a person.
+
+        Those of an earlier command had that command's cap, so they cannot leave this one nothing to grade them with.
+        """
         site, ledger = self._site, self._site.ledger
         if not (batch := ledger.batches.get(version.experiment)):
             return close(ledger, version, "its reruns never began, or have been pruned")
@@ -195,8 +198,9 @@ class Improving:
                 site.say(f"Waiting for {status.waiting}")
         if ended < len(batch.runs):
             return version
+        before = self.spent
         self.spent += sum((ledger.record(run).calls.usage() for run in batch.runs.values()), Spend())
-        left = less(self._budget, self.spent) or part_of(self._budget, 1e-9)
+        left = less(self._budget, before if is_resumed else self.spent) or part_of(self._budget, 1e-9)
         verdict, spent = self._asking(brief, left, lambda asker: ruling(ledger, version, asker, "grade"))
         return close(ledger, version, verdict, spent)
 
@@ -214,7 +218,7 @@ class Improving:
         say = self._site.say
         if version := self._unfinished():
             say(f"Going on from before. {outcome(version)}")
-            return Result(version=self._see_through(version))
+            return Result(version=self._see_through(version, is_resumed=True))
         if not (budget := less(self._budget, self.spent)):
             return Result(reason="The budget is spent. --max-cost and --max-tokens raise it.")
         candidates = self._candidates(to_come)
