@@ -146,7 +146,8 @@ class Record:
         if kind is Source and self.brief.frozen:  # a public one becomes the run's own when it is fetched
             frozen = self._experiments.sources(self.brief.frozen)
             found = {name: s for name, s in frozen.items() if s.private and (wanted is None or name in wanted)}
-        return list((found | {row.id: kind.model_validate(row.body) for row in rows}).values())
+        found |= {row.id: kind.model_validate(row.body) for row in rows}
+        return list(found.values())
 
     def checks(self, kind: CheckKind) -> list[Check]:
         columns = schema.checks.c

@@ -65,20 +65,25 @@ def prune(ledger: Ledger, before: float, *, dry_run: bool) -> Pruned:
             sent = schema.notices.c.state.not_in(("new", "sending")) & (schema.notices.c.created_at < before)
             connection.execute(sa.delete(schema.notices).where(sent))
         runs = [name for name in runs if _remove_run(ledger, name, before)]
-        with ledger.batches.changing() as connection:
-            unused = (_E.kind == SOURCES) & _E.id.not_in(_frozen(ledger, set()))
-            connection.execute(
-                sa.delete(schema.experiments).where(unused | ((_E.kind == RUNLESS) & ~today(_E.created_at)))
-            )
-            # These hold the questions of earlier runs, and a version has its own verdict.
-            contests = sa.select(_E.id).where(_E.kind == "improve", _E.id.not_in(sa.select(schema.batches.c.id)))
-            names = list(connection.scalars(contests))
-            theirs = _E.id.in_(names) | ((_E.kind == SCORE) & _E.name.in_(names))
-            connection.execute(sa.delete(schema.experiments).where(theirs))
+        _tidy_experiments(ledger)
     orphans = _orphans(ledger, set(runs))
     if not dry_run:
         orphans = {name: size for name, size in orphans.items() if _remove_snapshot(ledger, name)}
     return Pruned(runs=runs, batches=batches, snapshots=len(orphans), snapshot_bytes=sum(orphans.values()))
+
+
+def _tidy_experiments(ledger: Ledger) -> None:
+    """Those of `improve` hold the questions of earlier runs, so they go with their reruns."""
+    pruned = sa.select(_E.id).where(_E.kind == "improve", _E.id.not_in(sa.select(schema.batches.c.id)))
+    with ledger.batches.changing() as connection:
+        contests = list(connection.scalars(pruned))
+        unused = sa.or_(
+            _E.id.in_(contests),
+            (_E.kind == SCORE) & _E.name.in_(contests),
+            (_E.kind == SOURCES) & _E.id.not_in(_frozen(ledger, set())),
+            (_E.kind == RUNLESS) & ~today(_E.created_at),
+        )
+        connection.execute(sa.delete(schema.experiments).where(unused))
 
 
 def _remove_run(ledger: Ledger, name: str, before: float) -> bool:
