@@ -91,6 +91,8 @@ def test_the_part_of_a_question_that_has_no_answer_is_named(brief_on):
         ("How much slower is Heron?", ""),
         ("Explain how queue sharding works.", ""),
         ("We run Heron in production. Should we move?", ""),
+        ("Acme is moving to the cloud. Compare Heron and Plover.", ""),
+        ("Risks and benefits of queue sharding.", ""),
         ("Heron encryption overhead benchmark", ""),
         ("Heron vs Plover for a small team", ""),
         ("the history of message queues in banking", ""),

@@ -52,6 +52,11 @@ _ASKS = re.compile(
 # With no full stop, it takes one of these to tell a statement from a subject.
 _EFFECT = r"(?:increase|decrease|reduce|cause|prevent|improve|inhibit|promote|require)s"
 _VERB = re.compile(rf"(?<=\w )(?:{_AUX}|cannot|{_EFFECT}) (?!of |in )")
+_TITLE = re.compile(
+    r"(?:the |an? )?(?:(?:risk|benefit|cost|pro|con|(?:dis)?advantage|drawback|trade-?off|difference)s"
+    r"|history|overview|comparison|state|future)(?:,| and| of| between) ",
+    re.IGNORECASE,
+)
 _SHORTEST_CLAIM = 3  # words
 _LONGEST_SUBJECT = 4  # words
 _FILLER = stems(
@@ -89,9 +94,10 @@ class Aspect:
             return ""
         if put := _PUT.fullmatch(self.text):
             return f"{put[1].rstrip('?. ')}."
-        is_sentence = self.text.rstrip('"”').endswith(".") or _VERB.search(self.text)
-        is_stated = is_sentence and "?" not in self.text and not _ASKS.match(self.text)
-        return self.text if is_stated and len(self.text.split()) >= _SHORTEST_CLAIM else ""
+        text = self.text
+        is_sentence = _VERB.search(text) or (text.rstrip('"”').endswith(".") and not _TITLE.match(text))
+        asks = "?" in text or any(_ASKS.match(text, start) for start, _ in sentences(text))
+        return text if is_sentence and not asks and len(text.split()) >= _SHORTEST_CLAIM else ""
 
     @cached_property
     def facets(self) -> list[Facet]:
