@@ -32,6 +32,7 @@ _NEAR_BEST, _NEAR_BEST_EVIDENCE = 6.0, 10.0  # further below the best for a ques
 _ON_TOPIC = 0.5  # of the question's topic words, weighted by rarity
 _HITS_PER_SEARCH = 60
 _CANDIDATES = 80  # in a round, over all of a specialist's questions
+_CANDIDATES_AGAIN = 30  # where the same documents are searched again, in much the same words
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
 _WEIGHED = 2  # excerpts of a passage
 _SECOND_LOOKS = 2  # passages that are read sentence by sentence, before a question is given up
@@ -80,6 +81,7 @@ class Ranker:
     questions: Sequence[str]
     seen: Collection[str]  # keys of the passages that earlier rounds settled
     strict: bool  # with no language model to read them, passages must also hold the question's words
+    again: bool = False  # an earlier round has had the best of what these searches can find
 
     @cached_property
     def _aspects(self) -> list[Aspect]:
@@ -139,7 +141,8 @@ class Ranker:
             for rank, hit in enumerate(hits):
                 votes[n][hit] += round(weight * 1e6 / (rank + 5))
         turns = zip_longest(*([(n, hit) for hit, _ in tally.most_common()] for n, tally in enumerate(votes)))
-        chosen = [entry for turn in turns for entry in turn if entry][: _CANDIDATES + 20 * (len(votes) - 1)]
+        most = (_CANDIDATES_AGAIN if self.again else _CANDIDATES) + 20 * (len(votes) - 1)
+        chosen = [entry for turn in turns for entry in turn if entry][:most]
         passages = self._passages(chosen)
         logits = self._read(passages)
         passages += (rest := self._rest_of_paragraphs(passages, logits))

@@ -70,6 +70,7 @@ def rank(job: Job) -> None:
             questions,
             seen,
             strict=not job.has_model,
+            again=bool(rounds) and job.assignment.in_documents and not (job.has_model or job.record.steering()),
         )
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.

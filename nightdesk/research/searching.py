@@ -106,10 +106,8 @@ def choose(job: Job) -> None:
         if hints := job.assignment.hints:
             return Leads(searches=_hinted(job.assignment.questions, hints, job.assignment.fills))
         notebook = _notebook(job)
-        if not job.brief.recipe.reformulate:
-            asked = (Lead(text=text, question=n) for n, text in enumerate(job.assignment.questions))
-            return Leads(searches=tuple(lead for lead in asked if lead.text not in notebook.searched))
-        leads = job.analyst.choose(key, notebook)
+        asked = tuple(Lead(text=text, question=n) for n, text in enumerate(job.assignment.questions))
+        leads = job.analyst.choose(key, notebook) if job.brief.recipe.reformulate else Leads(searches=asked)
         seen = {stems(text) for text in notebook.searched}
         searches = []
         for lead in leads.searches:
