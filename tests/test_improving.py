@@ -155,6 +155,19 @@ def test_a_cancelled_survey_ends_its_reruns_and_paused_reruns_hold_up_no_survey(
     assert not any(place.status in UNFINISHED for place in client.ledger.batches.places(reruns))
 
 
+def test_reruns_come_off_the_survey_s_budget_even_when_the_step_that_weighs_them_fails(desk, world, monkeypatch):
+    def broken(*_):
+        raise RuntimeError("a fault of ours")
+
+    monkeypatch.setattr("nightdesk.service.auto_improving.ruling", broken)
+    world.model, names = Sloppy(BETTER), [name + "u" for name in NAMES[:8]]
+    docs = [write_pages(desk.folder, names)]
+    export = desk.survey(spec_of(names), world.llm, docs=docs, auto_improve=True, max_tokens=400_000)
+    versions = [v for v in Versions(desk.client.ledger.database).all("surveyor") if v.survey == export["id"]]
+    assert {version.state for version in versions} == {"rejected"}
+    assert 0 < sum(v.spent.tokens for v in versions) == 400_000 - export["amendments"][-1]["budget"]["tokens"]
+
+
 def test_a_specialist_is_improved_on_a_suite_and_its_proposer_sees_nothing_of_any_run(home, world):
     world.model = Sloppy(BETTER)
     questions = [f"What is the price of {name}?" for name in NAMES[:7]]

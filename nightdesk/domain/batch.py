@@ -90,3 +90,16 @@ def capped(own: Budget, spent: Spend, share: Terms) -> Budget:
     cost = min(filter(None, (own.cost_usd, share.cost_usd and share.cost_usd + (spent.cost_usd or 0))), default=None)
     tokens = min(filter(None, (own.tokens, share.tokens and share.tokens + spent.tokens)), default=None)
     return own.model_copy(update={"cost_usd": cost, "tokens": tokens})
+
+
+def part_of(budget: Budget, share: float) -> Budget:
+    cost, tokens = budget.cost_usd and budget.cost_usd * share, budget.tokens and max(1, int(budget.tokens * share))
+    return budget.model_copy(update={"cost_usd": cost, "tokens": tokens})
+
+
+def less(budget: Budget, spent: Spend) -> Budget | None:
+    """None if nothing is left."""
+    cost = budget.cost_usd and budget.cost_usd - (spent.cost_usd or 0)
+    tokens = budget.tokens and budget.tokens - spent.tokens
+    is_spent = any(left is not None and left <= 0 for left in (cost, tokens))
+    return None if is_spent else budget.model_copy(update={"cost_usd": cost, "tokens": tokens})

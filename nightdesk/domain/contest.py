@@ -8,6 +8,7 @@ from pydantic import Field
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.paired import Difference, difference
 
+AT_ONCE = 4  # reruns
 _LUCK = 0.05  # the chance of a false win that all the contests on the same tasks may have between them
 
 

@@ -18,6 +18,7 @@ from nightdesk.domain.report import Report
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.errors import Asking, Paused
 from nightdesk.research import discovering
+from nightdesk.research.charging import charge, version_of
 from nightdesk.research.desk import Job
 from nightdesk.research.recalling import in_words, remember
 from nightdesk.store.contests import call_off
@@ -63,6 +64,9 @@ def _do_without(job: Job, tasks: Sequence[Task], cause: str) -> None:
     """A survey is whole without its attempts to improve, so none may fail it or hold it up."""
     if improving := [task for task in tasks if task.kind == "improve"]:
         call_off(job.desk.ledger, job.record.id, cause)
+        for task in improving:
+            if version := version_of(job, task.step):
+                charge(job, task.step, version)
         job.record.drop(improving, cause)
 
 

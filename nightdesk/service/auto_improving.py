@@ -1,20 +1,22 @@
 """The step between two passes of a survey: one cycle of improvement, with the survey's entities for tasks."""
 
 import time
-from datetime import UTC, datetime
 
 from nightdesk.analysts.asking import Asker, NoUsableReply
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.batch import less, part_of
+from nightdesk.domain.contest import AT_ONCE
 from nightdesk.domain.holdout import USUAL_TASKS
 from nightdesk.domain.plan import PROPOSER, SURVEYOR
-from nightdesk.domain.run import UNFINISHED, RoleAmendment
+from nightdesk.domain.run import UNFINISHED
 from nightdesk.domain.versions import Version, up_to_date
 from nightdesk.errors import OverBudget, Wait
 from nightdesk.gateway import Gateway
 from nightdesk.reports.markup import counted
 from nightdesk.reports.versions import outcome, spent_in_words
+from nightdesk.research.charging import charge, experiment_of, version_of
 from nightdesk.research.desk import Job
-from nightdesk.service.contests import AT_ONCE, Cycle, less, part_of, ruling
+from nightdesk.service.contests import Cycle, ruling
 from nightdesk.service.exercises import exercises
 from nightdesk.store.contests import close
 from nightdesk.store.record import Row
@@ -26,14 +28,6 @@ _LOOK_EVERY = 3  # times `timeouts.retry`
 
 class Begun(Frozen):
     obstacle: str = ""
-
-
-def _experiment(job: Job) -> str:
-    return f"experiment-{job.at.run}-{job.task.step}"
-
-
-def _version(job: Job) -> Version | None:
-    return next((v for v in Versions(job.desk.ledger.database).all(SURVEYOR) if v.experiment == _experiment(job)), None)
 
 
 def _asker(job: Job) -> Asker:
@@ -49,21 +43,21 @@ def _queue(job: Job) -> str:
     steps = [step.id for step in brief.recipe.steps_of("improve")]
     tasks = [exercise for _, exercise in exercises(job.record, {SURVEYOR: brief})]
     cycle = Cycle(ledger, SURVEYOR, brief, tasks, USUAL_TASKS, len(steps) - steps.index(job.task.step))
-    if not (version := _version(job)):
+    if not (version := version_of(job, job.task.step)):
         if SURVEYOR not in brief.cast or PROPOSER not in brief.cast:
             return "it has no language model"
         if (latest := up_to_date(cycle.role, store.all(SURVEYOR))) != cycle.role:
             return f"version {latest.version} has become current since the survey began"
         if cycle.obstacle:
             return cycle.obstacle
-        made = {"by": "auto-improve", "survey": job.at.run, "experiment": _experiment(job)}
+        made = {"by": "auto-improve", "survey": job.at.run, "experiment": experiment_of(job, job.task.step)}
         try:
             version = cycle.proposed(_asker(job), job.at.key("improve"), criteria=brief.survey.criteria, **made)
         except (NoUsableReply, OverBudget) as error:
             job.record.log("review_not_run", job.at.key("improve"), str(error), once=True)
             return str(error) if isinstance(error, OverBudget) else "the model proposed no usable change"
         with store.changing() as connection:
-            version = _version(job) or store.put(connection, version)
+            version = version_of(job, job.task.step) or store.put(connection, version)
     seconds = max(1.0, _SHARE * (left.seconds - job.record.work_seconds()) * AT_ONCE / (2 * USUAL_TASKS))
     if version.state == "on_trial":
         cycle.queue(version, part_of(left, _SHARE).model_copy(update={"seconds": seconds}))
@@ -79,8 +73,8 @@ def begin(job: Job) -> str:
         return Begun(obstacle=_queue(job)), []
 
     job.record.once(job.at.key("improve"), Begun, work)
-    places = job.desk.ledger.batches.places(_experiment(job))
-    return _experiment(job) if any(place.status in UNFINISHED for place in places) else ""
+    places = job.desk.ledger.batches.places(experiment_of(job, job.task.step))
+    return experiment_of(job, job.task.step) if any(place.status in UNFINISHED for place in places) else ""
 
 
 def _ended(job: Job, version: Version) -> Version:
@@ -95,31 +89,12 @@ def _ended(job: Job, version: Version) -> Version:
     raise Wait(f"{counted(left, 'rerun')} of {version.experiment}", _LOOK_EVERY * job.brief.timeouts.retry)
 
 
-def _amend(job: Job, version: Version) -> None:
-    """The reruns are runs of their own, so what they used comes off the survey's caps."""
-    ledger, by = job.desk.ledger, f"auto-improve ({job.task.step})"
-    seconds = sum(ledger.record(p.run).work_seconds() for p in ledger.batches.places(version.experiment)) / AT_ONCE
-    with job.record.changing() as life:
-        if all(amendment.by != by for amendment in life.run.amendments):
-            brief = life.run.brief
-            left = less(brief.budget, version.spent) or part_of(brief.budget, 1e-9)
-            amendment = RoleAmendment(
-                at=datetime.now(UTC),
-                by=by,
-                budget=left.model_copy(update={"seconds": max(1.0, round(left.seconds - seconds, 1))}),
-                roles={SURVEYOR: version.worn_by(brief.roles[SURVEYOR])} if version.state == "kept" else {},
-            )
-            life.set(amendments=[entry.model_dump(mode="json") for entry in (*life.run.amendments, amendment)])
-            said = [f"{SURVEYOR} version {version.number}"] * bool(amendment.roles)
-            life.log("amended", f"by {by}: {'; '.join([*said, f'budget less {spent_in_words(version.spent)}'])}")
-
-
 def conclude(job: Job) -> None:
     if job.task.edition > 1:
         return
-    if version := _version(job):
+    if version := version_of(job, job.task.step):
         version = _ended(job, version) if version.state == "on_trial" else version
-        _amend(job, version)
+        charge(job, job.task.step, version)
         said = f"{outcome(version)} Its reruns used {spent_in_words(version.spent)}, out of this survey's budget."
     else:
         said = f"The surveyor was left as it is: {job.record.result(job.at.key('improve'), Begun).obstacle}."

@@ -13,16 +13,15 @@ from itertools import pairwise
 from nightdesk.analysts import coaching
 from nightdesk.analysts.asking import Asker, NoUsableReply
 from nightdesk.domain import holdout, weaknesses
-from nightdesk.domain.batch import Batch, Terms
+from nightdesk.domain.batch import Batch, Terms, part_of
 from nightdesk.domain.brief import Brief, Budget, Inputs
-from nightdesk.domain.contest import Pair, Showing, Verdict, can_tell, decide
+from nightdesk.domain.contest import AT_ONCE, Pair, Showing, Verdict, can_tell, decide
 from nightdesk.domain.criteria import Criterion
 from nightdesk.domain.experiment import Experiment, Variant
 from nightdesk.domain.holdout import Exercise
 from nightdesk.domain.plan import DOCUMENTS, SURVEYOR, Task
 from nightdesk.domain.profile import Profile
 from nightdesk.domain.recipe import Role, Step
-from nightdesk.domain.run import Spend
 from nightdesk.domain.source import Source
 from nightdesk.domain.suite import Case
 from nightdesk.domain.versions import Version, Wording, base_of, uses
@@ -34,21 +33,7 @@ from nightdesk.store.record import Record
 from nightdesk.store.versions import Versions
 
 OLD, NEW = "old", "new"
-AT_ONCE = 4  # reruns
 _FOR_GRADING = 0.1  # of the budget
-
-
-def part_of(budget: Budget, share: float) -> Budget:
-    cost, tokens = budget.cost_usd and budget.cost_usd * share, budget.tokens and max(1, int(budget.tokens * share))
-    return budget.model_copy(update={"cost_usd": cost, "tokens": tokens})
-
-
-def less(budget: Budget, spent: Spend) -> Budget | None:
-    """None if nothing is left."""
-    cost = budget.cost_usd and budget.cost_usd - (spent.cost_usd or 0)
-    tokens = budget.tokens and budget.tokens - spent.tokens
-    is_spent = any(left is not None and left <= 0 for left in (cost, tokens))
-    return None if is_spent else budget.model_copy(update={"cost_usd": cost, "tokens": tokens})
 
 
 def _in_a_row(*steps: Step) -> tuple[Step, ...]:

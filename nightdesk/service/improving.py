@@ -15,6 +15,7 @@ from nightdesk.analysts.asking import Asker, NoUsableReply
 from nightdesk.briefing import library_of
 from nightdesk.casting import check_can_improve
 from nightdesk.domain.base import Frozen
+from nightdesk.domain.batch import less, part_of
 from nightdesk.domain.brief import Brief, Budget, Model
 from nightdesk.domain.criteria import Criteria, Criterion
 from nightdesk.domain.holdout import USUAL_TASKS, Exercise
@@ -31,7 +32,7 @@ from nightdesk.reports.markup import counted
 from nightdesk.reports.versions import outcome
 from nightdesk.request import Request
 from nightdesk.service.batches import Batches
-from nightdesk.service.contests import Cycle, less, part_of, ruling
+from nightdesk.service.contests import Cycle, ruling
 from nightdesk.service.exercises import exercises
 from nightdesk.service.site import Site
 from nightdesk.service.suites import read_suite
