@@ -16,7 +16,9 @@ from nightdesk.reports.critique import summary
 from nightdesk.reports.markup import bullets, counted, inert, shortfalls
 from nightdesk.reports.page import Page
 
-NO_DIRECT_ANSWER = "**No direct answer was found.** These passages come nearest, and may not settle the question."
+NO_DIRECT_ANSWER = (
+    "**No direct answer was found** that the ranking is sure of. These passages come nearest, and one may still be it."
+)
 _WRITTEN = f"{WRITTEN} Our own analysis is marked, and in italics."
 
 
