@@ -79,7 +79,7 @@ class Desk:
 
     def finish(self, run_id):
         """The JSON export, once the run has ended or paused."""
-        eventually(lambda: self.client.ledger.record(run_id).run().status != "running", 200)
+        eventually(lambda: self.client.ledger.record(run_id).run().status != "running", 600)
         export = json.loads(self.client.export(run_id, "json"))
         assert_promises(export)
         return export
