@@ -5,7 +5,6 @@ It writes suites from SciFact and from the PEPs, and runs each as an experiment 
 
 import argparse
 import csv
-import hashlib
 import json
 import random
 import re
@@ -14,7 +13,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.languages import rate
+from benchmarks.languages import half_of, rate
 from nightdesk import settings
 from nightdesk.client import Client
 from nightdesk.domain.batch import Terms
@@ -31,10 +30,6 @@ PARTS = ("scifact", "scifact-off", "scifact-near", "peps", "peps-off", "peps-nea
 Documents = dict[int, tuple[str, str]]  # each one's suffix and text
 
 
-def half_of(key: object) -> str:
-    return ("tuning", "held-out")[hashlib.sha256(str(key).encode()).digest()[0] % 2]
-
-
 def _lines(path: Path) -> Iterator[dict]:
     return map(json.loads, path.read_text(encoding="utf-8").splitlines())
 
@@ -45,7 +40,7 @@ def scifact(data: Path, half: str) -> tuple[Documents, list[tuple[dict, set[int]
     cases = []
     for claim in _lines(data / "scifact" / "claims.jsonl"):
         evidence = {int(name): groups for name, groups in claim["evidence"].items()}
-        if evidence and half_of(min(evidence)) == half:
+        if evidence and half_of(str(min(evidence))) == half:
             gold = [corpus[name]["abstract"][n] for name in evidence for g in evidence[name] for n in g["sentences"]]
             cases.append(({"question": claim["claim"], "gold": [gold]}, {*evidence, *claim["cited_doc_ids"]}))
     texts = {name: f"# {e['title']}\n\n{' '.join(' '.join(e['abstract']).split())}\n" for name, e in corpus.items()}

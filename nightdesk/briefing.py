@@ -129,11 +129,15 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     ).starting(datetime.now(UTC).date())
 
 
-def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
+def with_model(settings: Settings, model: str) -> Settings:
     """A hosted model's name means that model, even where the settings point at a server."""
     is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
-    changed = settings.model_copy(update={"model": model, "model_url": None if is_hosted else settings.model_url})
-    casting = _casting(changed, brief.recipe, brief.roles, brief.critics, None)
+    changed = {"model": model, "model_url": None if is_hosted else settings.model_url}
+    return settings.model_copy(update=changed) if model else settings
+
+
+def recast(brief: Brief, settings: Settings, model: str) -> dict[str, Casting]:
+    casting = _casting(with_model(settings, model), brief.recipe, brief.roles, brief.critics, None)
     searches_there = SEARCHER in casting and casting[SEARCHER].models[0].url == brief.connectors.get(PROVIDER)
     return {name: entry for name, entry in casting.items() if name != SEARCHER or searches_there}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from nightdesk.briefing import make_brief
+from nightdesk.briefing import make_brief, with_model
 from nightdesk.domain.batch import Terms
 from nightdesk.domain.brief import Brief, Casting
 from nightdesk.domain.experiment import BASELINE, Experiment, Purpose, Variant, varied
@@ -18,7 +18,6 @@ from nightdesk.domain.run import UNFINISHED
 from nightdesk.domain.source import Source
 from nightdesk.errors import Conflict, InputError, Misplaced
 from nightdesk.files import describe, write_whole
-from nightdesk.models.providers import HOSTED
 from nightdesk.reports import experiment as views
 from nightdesk.reports import formats, scorecard
 from nightdesk.reports.digest import FILE, status_of
@@ -28,7 +27,6 @@ from nightdesk.service import trials
 from nightdesk.service.batches import Batches, check_terms
 from nightdesk.service.site import Site
 from nightdesk.service.suites import read_suite
-from nightdesk.settings import Settings
 from nightdesk.store.record import Record
 
 _POLL, _RECONCILE_EVERY = 0.5, 10.0
@@ -49,13 +47,6 @@ class Design:
     terms: Terms = field(default_factory=Terms)
 
 
-def _with_model(settings: Settings, model: str) -> Settings:
-    """A hosted model's name means that model, even where the settings point at a server."""
-    is_hosted = model.partition(":")[0].lower() in HOSTED or model.lower() == "none"
-    changed = {"model": model, "model_url": None if is_hosted else settings.model_url}
-    return settings.model_copy(update=changed) if model else settings
-
-
 def _in_words(brief: Brief) -> str:
     parts = [brief.recipe.name, f"{brief.depth} depth", *brief.focus, *["no adversary"] * (not brief.adversary)]
     return ", ".join([*parts, *(list(map(str, brief.models)) or ["no language model"])])
@@ -74,7 +65,7 @@ class Experiments:
             adversary=base.adversary if variant.adversary is None else variant.adversary,
             memory=variant.memory,
         )
-        settings = _with_model(self._site.settings, variant.model or model).model_copy(update={"memory": True})
+        settings = with_model(self._site.settings, variant.model or model).model_copy(update={"memory": True})
         try:
             brief = varied(make_brief(request, settings), variant)
         except (InputError, Misplaced, ValidationError) as error:
@@ -88,7 +79,7 @@ class Experiments:
     def _grading(self, design: Design, briefs: Sequence[Brief]) -> Brief | None:
         """With the model that was named, or else the first of the critics' that writes for no variant."""
         request = Request("Grade", recipe="critique", ensemble=True, critic_model=design.grader or None, notify="none")
-        brief = make_brief(request, _with_model(self._site.settings, design.model), "critique")
+        brief = make_brief(request, with_model(self._site.settings, design.model), "critique")
         writers = {str(m).lower() for other in briefs if other.is_written for m in other.cast["writer"].models}
         pool = [model for casting in reversed(brief.cast.values()) for model in casting.models]
         if not (grader := next((model for model in pool if str(model).lower() not in writers), None)):
