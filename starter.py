@@ -1,5 +1,6 @@
 """The entry point of the `nightdesk` command, which starts runs and talks to them."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -32,12 +33,15 @@ def add_worker_command() -> None:
 
 
 def main() -> None:
+    # Most of a short command's life is spent importing, which makes many objects and no garbage.
+    gc.set_threshold(100_000, 2, 2)
     from nightdesk.cli.app import invoke
     from nightdesk.telemetry import tracing
 
     add_worker_command()
     with tracing.command(" ".join(["nightdesk", *sys.argv[1:2]])):
         code = invoke(sys.argv[1:])
+    gc.freeze()  # or else Python would search all of them for garbage as it exits
     sys.exit(code)
 
 

@@ -23,9 +23,6 @@ from nightdesk.reports import approvals, cells, formats
 from nightdesk.reports.approvals import Preview
 from nightdesk.reports.folder import REPORT, write_folder
 from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary, with_verdicts
-from nightdesk.service.batches import Batches
-from nightdesk.service.control import Control
-from nightdesk.service.reading import Reading
 from nightdesk.service.site import Site
 from nightdesk.store import retention
 from nightdesk.store.ledger import Once, Selection
@@ -34,8 +31,11 @@ from nightdesk.store.review import for_review
 
 if TYPE_CHECKING:
     from nightdesk.request import Request
+    from nightdesk.service.batches import Batches
+    from nightdesk.service.control import Control
     from nightdesk.service.deriving import Way
     from nightdesk.service.experiments import Experiments
+    from nightdesk.service.reading import Reading
     from nightdesk.service.remembering import Remembering
     from nightdesk.service.schedules import Schedules
 
@@ -45,15 +45,21 @@ EVERY_RUN = Selection()
 
 class Client(Site):
     @cached_property
-    def control(self) -> Control:
+    def control(self) -> "Control":
+        from nightdesk.service.control import Control
+
         return Control(self)
 
     @cached_property
-    def batches(self) -> Batches:
+    def batches(self) -> "Batches":
+        from nightdesk.service.batches import Batches
+
         return Batches(self)
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> "Reading":
+        from nightdesk.service.reading import Reading
+
         return Reading(self)
 
     @cached_property

@@ -1,9 +1,11 @@
 """The commands that run and control research, and the entry to all of them."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -53,6 +55,23 @@ if TYPE_CHECKING:
     from nightdesk.store.ledger import Selection
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        put(f"nightdesk {version('nightdesk')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command(rich_help_panel="Research")
 @taking(request=research)
 def run(
@@ -95,7 +114,7 @@ def status(
     from nightdesk.cli import printing
     from nightdesk.store.ledger import Selection
 
-    with open_client() as client:
+    with open_client(logging=False) as client:
         run_id = run_id and naming.run_or_batch(client, run_id)
         latest = [] if run_id else client.ledger.runs(Selection(limit=1))
         if run_id and client.ledger.batches.get(run_id):
@@ -114,7 +133,7 @@ def list_runs(*, which: "Selection", as_json: AsJson = False) -> None:
     from nightdesk.cli import printing
     from nightdesk.client import EVERY_RUN
 
-    with open_client() as client:
+    with open_client(logging=False) as client:
         printing.print_runs(
             client.runs(which), as_json, "There are no runs yet." if which == EVERY_RUN else "No run matches."
         )
@@ -127,7 +146,7 @@ def logs(
     as_json: Annotated[bool, typer.Option("--json", help="Print an array; with --follow, JSON Lines.")] = False,
 ) -> int:
     """Print what has happened in a run."""
-    with open_client() as client:
+    with open_client(logging=False) as client:
         events = client.events(client.ledger.resolve(run_id), follow=tail)
         if as_json and not tail:
             print_json([event._asdict() for event in events])
@@ -200,7 +219,7 @@ def up(as_json: AsJson = False) -> int:
 @app.command(rich_help_panel="Stack")
 def down(as_json: AsJson = False) -> None:
     """Stop the background server and worker. Unfinished runs go on after `up`."""
-    with open_client() as client:
+    with open_client(logging=False) as client:
         stopped = client.down()
         if stopped and client.ledger.schedules.all():
             client.say("No schedule fires until `nightdesk up`.")
@@ -225,13 +244,25 @@ def doctor(as_json: AsJson = False) -> int:
     return 0 if found["ok"] else 1
 
 
+def _narrowed(arguments: list[str]) -> typer.Typer:
+    """Typer would work out the options of every command. Those that are not named need only their line of help."""
+    narrow = copy(app)
+    narrow.registered_commands = [copy(command) for command in app.registered_commands]
+    for command in narrow.registered_commands:
+        if command.callback and (name := command.name or command.callback.__name__) not in arguments:
+            command.name, command.help = name, command.help or command.callback.__doc__
+            command.callback = lambda: None
+    return narrow
+
+
 def invoke(arguments: list[str]) -> int:
     """Run a command. An expected error is one line, and never a traceback."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     examples.attach(app)
+    commands = app if "_NIGHTDESK_COMPLETE" in os.environ else _narrowed(arguments)
     try:
-        return int(app(arguments or ["--help"], prog_name="nightdesk", standalone_mode=False) or 0)
+        return int(commands(arguments or ["--help"], prog_name="nightdesk", standalone_mode=False) or 0)
     except typer.TyperException as error:
         message, code = f"{error.format_message()} See `nightdesk --help`.", 2
     except NightdeskError as error:

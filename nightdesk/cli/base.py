@@ -1,6 +1,7 @@
 """What the commands share. Results go to standard output; progress and errors go to standard error."""
 
 import json
+from logging import WARNING
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,17 +42,17 @@ Ensemble = Annotated[
 CriticModel = Annotated[str | None, typer.Option(metavar="MODEL,...", help="The critics' model, or several.")]
 
 
-def open_client() -> "Client":
-    """Imported late, so that `--help` is quick."""
-    import logging
-
+def open_client(*, logging: bool = True) -> "Client":
+    """Imported late, so that `--help` is quick. A command that runs nothing that logs is quicker without `logging`."""
     from nightdesk import settings
     from nightdesk.cli import progress
     from nightdesk.client import Client
-    from nightdesk.telemetry import logs
 
     config = settings.load()
-    logs.configure(logging.WARNING, config)
+    if logging:
+        from nightdesk.telemetry import logs
+
+        logs.configure(WARNING, config)
     return Client(config, say, progress.Reading())
 
 

@@ -1,7 +1,6 @@
-"""The examples at the foot of each command's help."""
+"""The examples at the foot of each command's help. They are rich markup, so none may hold a square bracket."""
 
 import typer
-from rich.markup import escape
 
 _OVERVIEW = """
 nightdesk run "What do we owe if we end the lease early?" --docs contracts/
@@ -86,7 +85,7 @@ nightdesk worker --queues inference --listen 127.0.0.1:9100
 
 
 def _epilog(lines: list[str]) -> str | None:
-    return "\n".join(["[bold]Examples[/bold]", *map(escape, lines)]) if lines else None
+    return "\n".join(["[bold]Examples[/bold]", *lines]) if lines else None
 
 
 def attach(app: typer.Typer, path: str = "nightdesk") -> None:

@@ -7,9 +7,7 @@ from datetime import datetime
 from textwrap import shorten
 from typing import TextIO
 
-from markdown_it import MarkdownIt
 from rich.console import Console
-from rich.markdown import Markdown
 
 from nightdesk.cli.base import print_json
 from nightdesk.cli.progress import view
@@ -18,10 +16,9 @@ from nightdesk.client import outline
 from nightdesk.domain.batch import Terms
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import UNFINISHED
-from nightdesk.reports import digest, scorecard
+from nightdesk.reports import digest
 from nightdesk.reports.approvals import Pending, Preview, as_markdown, caps, plan_blocks
 from nightdesk.reports.digest import BatchStatus
-from nightdesk.reports.experiment import ExperimentStatus
 from nightdesk.reports.markup import counted, inert
 from nightdesk.reports.scrutiny import trust_line
 from nightdesk.reports.status import RunStatus, RunSummary, spend
@@ -96,6 +93,9 @@ def print_markdown(markdown: str, stream: TextIO | None = None) -> None:
     if not (stream := stream or sys.stdout).isatty():
         put(markdown, end="", file=stream)
         return
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
+
     parser, page = MarkdownIt().enable("table"), Markdown("")
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # it would leave file: links as markup
     page.parsed = parser.parse(harmless(markdown))
@@ -113,6 +113,9 @@ def print_preview(preview: Preview) -> None:
 
 
 def print_digest(status: BatchStatus) -> None:
+    from nightdesk.reports import scorecard
+    from nightdesk.reports.experiment import ExperimentStatus
+
     print_markdown(scorecard.render(status) if isinstance(status, ExperimentStatus) else digest.render(status))
     if status.waiting:
         say(f"Waiting for {status.waiting}")

@@ -4,18 +4,21 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from textwrap import shorten
+from typing import TYPE_CHECKING
 
 from rich.console import Console, Group
-from rich.live import Live
-from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
 from nightdesk.cli.terminal import harmless, say
 from nightdesk.reports.cells import SurveyStatus
 from nightdesk.reports.digest import BatchStatus, outcome
-from nightdesk.reports.experiment import Progress as Trials
 from nightdesk.reports.status import RunStatus, SpecialistStatus, spend
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from nightdesk.reports.experiment import Progress as Trials
 
 _WORTH_SHOWING = 1.0  # seconds
 _COLUMNS = ("words", "sources", "quotes", "pairs")
@@ -44,6 +47,8 @@ class Reading:
                 say(f"Reading documents: {done} of {total}")
             return
         if self._bar is None:
+            from rich.progress import MofNCompleteColumn, Progress
+
             self._bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
             self._bar.add_task("Reading documents", total=total)
             self._bar.start()
@@ -113,6 +118,8 @@ def watch(statuses: Iterator[RunStatus]) -> RunStatus:
     if status.status != "running":
         return status
     if sys.stderr.isatty():
+        from rich.live import Live
+
         with Live(view(status), console=Console(stderr=True), auto_refresh=False, redirect_stdout=False) as live:
             for status in statuses:
                 live.update(view(status), refresh=True)
@@ -143,7 +150,7 @@ def watch_batch(statuses: Iterator[BatchStatus]) -> BatchStatus:
     return status
 
 
-def watch_experiment(progress: Iterable[Trials]) -> None:
+def watch_experiment(progress: Iterable["Trials"]) -> None:
     shown: list[str] = []
     for ended, runs, waiting in progress:
         lines = [f"{len(ended)} of {runs} runs have ended: {outcome(sorted(ended))}."] * bool(ended)

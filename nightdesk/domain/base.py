@@ -30,7 +30,8 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_several)]
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Validators are built on first use: a command needs few of the types that it imports.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Nothing(Frozen):

@@ -81,7 +81,7 @@ def start(settings: Settings, say: Callable[[str], None]) -> State:
         program = binary.obtain(settings.cache, say)
         if found:
             say("Restarting the background stack, whose code or settings have changed. Runs will go on.")
-            state.end(home, [found.supervisor], grace=15)
+            state.end(home, found.supervisor, grace=15)
         (home / "logs").mkdir(exist_ok=True)
         with (home / "logs" / "supervisor.log").open("ab") as output:
             command = [sys.executable, "-P", "-m", "nightdesk.stack.supervisor", str(home), str(program), build]
@@ -103,8 +103,7 @@ def stop(home: Path) -> bool:
         found = state.read(home)
         if found is None:
             return False
-        state.end(home, [found.supervisor], grace=15)
-        found = state.read(home) or found
-        state.end(home, [found.worker, found.server], grace=5)
+        state.end(home, found.supervisor, grace=15)
+        state.end_children(home, state.read(home) or found)
         (home / state.FILE).unlink(missing_ok=True)
         return True

@@ -1,18 +1,19 @@
 """What the supervisor records about the processes that it runs."""
 
+import json
+import time
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import psutil
-
-from nightdesk.domain.base import Frozen
-from nightdesk.files import write_whole
 
 FILE = "stack.json"
 MARK = "NIGHTDESK_STACK"  # in the environment of each of a home's processes
 
 
-class State(Frozen):
+@dataclass(frozen=True)
+class State:
     build: str
     port: int
     ui_port: int
@@ -28,13 +29,15 @@ class State(Frozen):
 def read(home: Path) -> State | None:
     """None when the stack has never run, or was stopped on purpose."""
     try:
-        return State.model_validate_json((home / FILE).read_bytes())
-    except (OSError, ValueError):
+        return State(**json.loads((home / FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return None
 
 
 def write(home: Path, state: State) -> None:
-    write_whole(home / FILE, state.model_dump_json())
+    """Only the supervisor writes, so one draft will do."""
+    (draft := home / f".{FILE}").write_text(json.dumps(asdict(state)))
+    draft.replace(home / FILE)
 
 
 def process(home: Path, pid: int | None) -> psutil.Process | None:
@@ -45,15 +48,19 @@ def process(home: Path, pid: int | None) -> psutil.Process | None:
     return None
 
 
-def end(home: Path, pids: list[int | None], grace: float) -> None:
+def end(home: Path, pid: int | None, grace: float) -> None:
     """Ask, then insist."""
-    found = [entry for pid in pids if (entry := process(home, pid))]
     for stop, seconds in ((psutil.Process.terminate, grace), (psutil.Process.kill, 5)):
-        for entry in found:
+        if found := process(home, pid):
             with suppress(psutil.Error):
-                stop(entry)
-        # Polled, because an orphan that nothing reaps stays listed, as a zombie.
-        for _ in range(int(seconds * 20)):
-            psutil.wait_procs(found, timeout=0.05)
-            if not (found := [entry for entry in found if process(home, entry.pid)]):
-                return
+                stop(found)
+            # Polled, because an orphan that nothing reaps stays listed, as a zombie.
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline and process(home, pid):
+                psutil.wait_procs([found], timeout=0.02)
+
+
+def end_children(home: Path, state: State) -> None:
+    """The worker has traces to send. The server has committed all that it knows, and would only idle for a second."""
+    end(home, state.worker, grace=5)
+    end(home, state.server, grace=0)

@@ -1,5 +1,9 @@
-"""Keep one home's Temporal server and worker running: `python -m nightdesk.stack.supervisor HOME BINARY BUILD`."""
+"""Keep one home's Temporal server and worker running: `python -m nightdesk.stack.supervisor HOME BINARY BUILD`.
 
+Neither can start before this module is imported, so it imports little.
+"""
+
+import logging
 import os
 import signal
 import socket
@@ -7,16 +11,15 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
-import structlog
 from filelock import FileLock, Timeout
 
 from nightdesk.stack import state
 from nightdesk.stack.state import State
-from nightdesk.telemetry import logs
 
-log = structlog.get_logger()
+log = logging.getLogger(__name__)
 
 _LARGEST_LOG = 20_000_000
 _SHORT_LIFE = 5.0
@@ -58,7 +61,7 @@ class Supervisor:
         self._failures = {"server": 0, "worker": 0}
         # A killed supervisor leaves its children behind, and two servers on one database both break.
         if old := state.read(home):
-            state.end(home, [old.worker, old.server], grace=0)
+            state.end_children(home, old)
         ports = {"port": free_port(old.port if old else 0), "ui_port": free_port()}
         self._state = State(build=build, supervisor=os.getpid(), **ports)
 
@@ -73,7 +76,7 @@ class Supervisor:
                 if self._stop.wait(0.1):
                     break
         finally:
-            state.end(self._home, [self._state.worker, self._state.server], grace=5)
+            state.end_children(self._home, self._state)
 
     def _tend(self, name: str) -> None:
         child = self._children.get(name)
@@ -83,7 +86,7 @@ class Supervisor:
             # One that dies as it starts is retried ever more slowly. One that was killed comes straight back.
             quick = time.monotonic() - self._started[name] < _SHORT_LIFE and child.returncode >= 0
             self._failures[name] = self._failures[name] + 1 if quick else 0
-            log.warning("restarting", process=name, exit_code=child.returncode)
+            log.warning("restarting the %s, which exited with %s", name, child.returncode)
             if self._stop.wait(min(30, 0.25 * (2 ** min(self._failures[name], 8) - 1))):
                 return
         if name == "server":
@@ -94,7 +97,7 @@ class Supervisor:
         port, ui_port = free_port(self._state.port), free_port(self._state.ui_port)
         if port != self._state.port and "worker" in self._children:
             self._children["worker"].kill()  # it has the old address
-        self._state = self._state.model_copy(update={"port": port, "ui_port": ui_port})
+        self._state = replace(self._state, port=port, ui_port=ui_port)
 
     def _spawn(self, name: str) -> None:
         # -P keeps the working folder, which may hold someone else's worker.py, off the import path.
@@ -108,7 +111,8 @@ class Supervisor:
             environment = os.environ | ({"TEMPORAL_ADDRESS": self._state.address} if name == "worker" else {})
             self._children[name] = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
         self._started[name] = time.monotonic()
-        self._state = self._state.model_copy(update={name: self._children[name].pid})
+        pid = self._children[name].pid
+        self._state = replace(self._state, server=pid) if name == "server" else replace(self._state, worker=pid)
         state.write(self._home, self._state)
 
     def _keep_histories(self) -> None:
@@ -121,7 +125,7 @@ class Supervisor:
 
 
 def main(home: str, binary: str, build: str) -> None:
-    logs.configure()
+    logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         with FileLock(Path(home) / "stack.lock", timeout=10):
             Supervisor(Path(home), binary, build).run()

@@ -3,12 +3,12 @@
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
-from sqlalchemy.dialects import postgresql, sqlite
 
 from nightdesk.errors import InputError, SetupError
 from nightdesk.store import schema
@@ -86,7 +86,7 @@ class Database:
     def insert_new(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Insert the rows that aren't there yet: the first commit wins."""
         if rows:
-            insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+            insert = import_module(f"sqlalchemy.dialects.{self.engine.dialect.name}").insert(table)
             connection.execute(insert.on_conflict_do_nothing(), rows)
 
     def _migrate(self) -> None:
