@@ -197,10 +197,9 @@ def _critics(request: Request, recipe: Recipe, depth: Depth) -> tuple[Critic, ..
 
 
 def _registration(path: Path) -> Registration:
-    content = {str(key).strip().lower(): value for key, value in read_yaml(path).items()}
     hint = "A registration has dimensions, exclusions, glossary and falsifiers."
     try:
-        registration = Registration.model_validate(content)
+        registration = Registration.model_validate(read_yaml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {': '.join(describe(error))}. {hint}") from None
     if registration == Registration():

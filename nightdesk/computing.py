@@ -16,7 +16,7 @@ from nightdesk.domain.quantities import quantities
 from nightdesk.domain.recipe import Rules
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Miscalculation
-from nightdesk.tables import column_name
+from nightdesk.files import key_name
 
 Values = Mapping[str, Input]
 
@@ -94,9 +94,7 @@ def _pairs(inputs: Sequence[str]) -> dict[str, str]:
 
 
 def _named(cells: Mapping[str, object]) -> dict[str, object]:
-    return {
-        _SPELLINGS.get(column_name(name), column_name(name)): cell for name, cell in cells.items() if cell is not None
-    }
+    return {_SPELLINGS.get(key_name(name), key_name(name)): cell for name, cell in cells.items() if cell is not None}
 
 
 def _rows(figures: Figures) -> Iterator[tuple[str, dict[str, object]]]:

@@ -11,20 +11,17 @@ from typing import Any
 
 from nightdesk.domain.series import Series
 from nightdesk.errors import Unreadable
-from nightdesk.files import decode, real_path
-from nightdesk.tables import column_name, dates, layouts
+from nightdesk.files import decode, json_values, key_name, read_bytes, reading, real_path
+from nightdesk.tables import dates, layouts
 from nightdesk.tables.columns import Cell, Column, is_value
-from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, delimited, json_values, reading, sheets, text_of
-from nightdesk.tables.headers import divide, filled
+from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, delimited, sheets, text_of, too_long
+from nightdesk.tables.headers import divide, filled, is_total
 from nightdesk.tables.numbers import UNDER_ONE
 
 __all__ = ["Cell", "Table", "read_series", "read_table"]
 
-_LARGEST_FILE = 50_000_000
+MOST_ROWS = 500_000
 _JSON = (".json", ".jsonl", ".ndjson")
-_TOTAL = re.compile(
-    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|average|mean)(?: ?[:(].*| \d{4})?", re.IGNORECASE
-)
 _OF_TIME = re.compile(r"date|datum|fecha|day|week|month|quarter|period|time|timestamp|year|jahr|année|año")
 _NEEDED = "a date or number column, and beside it a column of values"
 
@@ -51,8 +48,8 @@ class _Data:
 
     def named(self, wanted: str) -> Column:
         """The start of a name will do: Google Trends calls a column "python: (Worldwide)"."""
-        exact = [column for column in self.columns if column_name(column.name) == column_name(wanted)]
-        found = exact or [column for column in self.columns if column_name(column.name).startswith(column_name(wanted))]
+        exact = [column for column in self.columns if key_name(column.name) == key_name(wanted)]
+        found = exact or [column for column in self.columns if key_name(column.name).startswith(key_name(wanted))]
         if len(found) != 1:
             names = ", ".join(column.name for column in self.columns)
             raise Unreadable(f"it has {'more than one' if found else 'no'} column called {wanted}. It has {names}")
@@ -80,13 +77,15 @@ def _from_json(text: str) -> _Data:
         lists = [part for part in (whole.values() if isinstance(whole, dict) else [whole]) if isinstance(part, list)]
         if len(lists := [part for part in lists if any(isinstance(item, dict) for item in part)] or lists) == 1:
             values, unit = list(enumerate(lists[0], 1)), "item"
+    if len(values) > MOST_ROWS:
+        raise too_long(MOST_ROWS)
     names: dict[str, str] = {}
     records: list[tuple[int, dict[str, Any]]] = []
     for number, value in values:
         if not isinstance(value, dict | None):
             raise Unreadable(f'{unit} {number}: give an object, such as {{"date": "2025-03-31", "value": 12}}')
         if value:
-            records.append((number, {names.setdefault(column_name(name), name): cell for name, cell in value.items()}))
+            records.append((number, {names.setdefault(key_name(name), name): cell for name, cell in value.items()}))
 
     def flat(cell: object) -> object:
         return json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else cell
@@ -105,7 +104,7 @@ def _without_foot(body: list[Line]) -> list[Line]:
         words = [text_of(line.cells[n]) for n in filled(line) if not is_value(line.cells[n])]
         apart = under_values or line.number > body[end - 2].number + 1
         is_note = is_wide and apart and len(words) == len(filled(line)) == 1 and filled(line) <= filled(body[0])[:1]
-        if not (is_note or (words and _TOTAL.fullmatch(words[0]))):
+        if not (is_note or is_total(line)):
             break
         end -= 1
     return body[:end]
@@ -121,12 +120,12 @@ def _is_units(body: Sequence[Line]) -> bool:
 
 def _from_grid(grid: Grid) -> _Data:
     above, header, lines = divide(grid.lines)
-    names = [column_name(cell) for cell in header.cells] if header else []
+    names = [key_name(cell) for cell in header.cells] if header else []
     body = [
         line
         for line in lines
         if not re.match(r"#+(?: |$)", text_of(line.cells[0]))
-        and not (names and column_name(line.cells[0]) == names[0] and list(map(column_name, line.cells)) == names)
+        and not (names and key_name(line.cells[0]) == names[0] and list(map(key_name, line.cells)) == names)
     ]
     body = _without_foot(body[bool(header) and _is_units(body) :])
     if grid.delimiter and body:
@@ -150,16 +149,13 @@ def _from_sheets(grids: list[Grid]) -> _Data:
 
 
 def _load(given: Path) -> _Data:
-    path, suffix = real_path(given), given.suffix.lower()
-    if path.stat().st_size > _LARGEST_FILE:
-        raise Unreadable("it is larger than 50 MB")
-    data = path.read_bytes()
+    data, suffix = read_bytes(real_path(given)), given.suffix.lower()
     if suffix in SHEET_SUFFIXES:
-        return _from_sheets(sheets(data))
+        return _from_sheets(sheets(data, MOST_ROWS))
     if data.startswith((b"PK\x03\x04", b"%PDF-")):
         raise Unreadable("give CSV, TSV, XLSX, XLS, ODS, JSON or JSON Lines")
     text = decode(data)
-    return _from_json(text) if suffix in _JSON else _from_grid(delimited(text))
+    return _from_json(text) if suffix in _JSON else _from_grid(delimited(text, MOST_ROWS))
 
 
 def read_table(path: Path) -> Table:
@@ -180,7 +176,7 @@ def _counts_rows(column: Column) -> bool:
 def _axis(columns: Sequence[Column]) -> Column:
     if dated := [column for column in columns if column.kind == "date"]:
         return dated[0]
-    of_time = [column for column in columns if column.texts and _OF_TIME.fullmatch(column_name(column.name))]
+    of_time = [column for column in columns if column.texts and _OF_TIME.fullmatch(key_name(column.name))]
     numeric = [column for column in columns if column.kind == "number"]
     # Dates that could not be read must not hand the axis to a column of values.
     dateless = [c for c in columns[:1] if c.texts and all(re.search(r"\b(19|20)\d\d\b", t) for t in c.texts.values())]

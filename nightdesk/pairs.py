@@ -1,6 +1,5 @@
 """`verify`: the checker over a file of claim and document pairs."""
 
-import json
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -16,11 +15,14 @@ from nightdesk.checks.support import Assessment, Checker
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.messages import Position
 from nightdesk.errors import InputError, Wait
-from nightdesk.files import describe, read_text, tidy
+from nightdesk.files import describe, json_items, key_name, read_text, reading, tidy
+from nightdesk.files.disk import MB
 from nightdesk.models.local import LocalModels
 from nightdesk.research.desk import Desk, Job
 from nightdesk.settings import Settings
 from nightdesk.store.ledger import Ledger
+
+_LARGEST_FILE = 500 * MB  # each pair may hold a whole page
 
 
 class Pair(BaseModel):
@@ -39,21 +41,19 @@ def _whole(value: object) -> object:
 
 def read_pairs(path: Path) -> list[Pair]:
     """All are read before any is checked, so that a bad line costs no work."""
+    with reading(path):
+        items = json_items(read_text(path, _LARGEST_FILE))
     pairs = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
+    for unit, number, row in items:
+        where = f"{path}, {unit} {number}"
+        if not isinstance(row, dict):
+            raise InputError(f"{where}: give one object on each line, with `claim` and `document`.")
         try:
-            row = json.loads(line, strict=False)
-            if not isinstance(row, dict):
-                raise InputError(f"{path}, line {number}: give one object on each line, with `claim` and `document`.")
-            pairs.append(Pair.model_validate({"id": number} | {key.lower(): _whole(v) for key, v in row.items()}))
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {number}: it is not one JSON object ({error.msg}).") from None
+            pairs.append(Pair.model_validate({"id": number} | {key_name(key): _whole(v) for key, v in row.items()}))
         except ValidationError as error:
-            raise InputError(f"{path}, line {number}: {': '.join(describe(error))}.") from None
+            raise InputError(f"{where}: {': '.join(describe(error))}.") from None
         if not pairs[-1].claim.strip():
-            raise InputError(f"{path}, line {number}: the claim is empty.")
+            raise InputError(f"{where}: the claim is empty.")
     if not pairs:
         raise InputError(f"{path} holds no pairs.")
     return pairs

@@ -1,6 +1,7 @@
 """Settings. The environment comes first, then `.env`, then `nightdesk.yaml` here, then the one in the home."""
 
 import base64
+import difflib
 import io
 import json
 import os
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -29,11 +31,12 @@ from nightdesk.domain.brief import Limits, Rate, Shared, Timeouts
 from nightdesk.domain.recipe import Tier
 from nightdesk.domain.template import Citations, SourceList
 from nightdesk.errors import InputError
-from nightdesk.files import describe, read_text, read_yaml, real_path, write_whole
+from nightdesk.files import describe, read_text, read_yaml, real_path, validated, write_whole
 
 FILE = "nightdesk.yaml"
 PREFIX = "NIGHTDESK_"
 _SECRET_NAME = re.compile(r"_(KEY|TOKEN|SECRET|PASSWORD|HEADERS)$")
+_OUR_VARIABLE = re.compile(r"\b(?:NIGHTDESK|SEARXNG|TEMPORAL)_\w+", re.IGNORECASE)
 _SHORTEST_SECRET = 6  # a stand-in such as "none" is also an ordinary word
 
 
@@ -51,6 +54,12 @@ def _names(value: object) -> object:
     return [str(name).strip().lower() for name in names if str(name).strip()] if isinstance(names, list) else names
 
 
+def _ungrouped(value: object) -> object:
+    """As a count, 50.000 is fifty thousand."""
+    return re.sub(r"\D", "", str(value)) if re.fullmatch(r"[1-9]\d{0,2}([,. ]\d{3})+", str(value)) else value
+
+
+Count = Annotated[PositiveInt, BeforeValidator(_ungrouped)]
 Url = Annotated[str, AfterValidator(base_url)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]
 Folder = Annotated[Path, AfterValidator(real_path)]
@@ -72,6 +81,7 @@ class ServeSettings(Frozen):
     hosts: Annotated[tuple[str, ...], BeforeValidator(_names)] = Field((), description="Names it is reached by.")
     temporal_ui: Url | None = Field(None, description="Where browsers find Temporal's UI.")
     largest_upload: PositiveInt = Field(200, description="In megabytes.")
+    requests_per_minute: Count = Field(6000, description="From one address.")
 
 
 class WebhookSettings(Frozen):
@@ -162,7 +172,7 @@ class Settings(Frozen):
     task_queue: str = "nightdesk"
     model: str = Field("none", description="provider:name, a provider alone, or none.")
     model_url: Url | None = Field(None, description="An OpenAI-compatible server.")
-    model_window: int | None = Field(None, ge=2048, description="Context window, in tokens.")
+    model_window: Annotated[Count, Field(ge=2048)] | None = Field(None, description="Context window, in tokens.")
     fallback_model: str | None = None
     checker_model: str | None = Field(None, description="For the checker's doubtful cases. Never the writer's.")
     critic_model: str | None = Field(None, description="One model, or several with commas between.")
@@ -177,11 +187,11 @@ class Settings(Frozen):
     allow_private_hosts: bool = False
     contact: str = Field("", pattern=r"^[ -~]*$", description="An email address or URL, for the User-Agent.")
     max_cost: PositiveFloat | None = None
-    max_tokens: PositiveInt | None = None
+    max_tokens: Count | None = None
     max_time: str = "3h"
     task_time: str = "10m"
     daily_cost: PositiveFloat | None = None
-    daily_tokens: PositiveInt | None = None
+    daily_tokens: Count | None = None
     rate_limits: dict[str, Rate] = Field(default_factory=dict, description="By provider, model or connector.")
     folders: dict[str, Folder] = Field(default_factory=dict, description="What schedules and remote callers may read.")
     retention: str | None = Field(None, description="How long `prune` keeps runs that have ended.")
@@ -260,14 +270,36 @@ class Settings(Frozen):
             write_whole(self.home / "keys.json", json.dumps(self.stored_keys() | dict(keys)))
 
 
+def _dotenv(path: Path) -> dict[str, str | None]:
+    """It may be shared with other programs, so only a line that is meant for us must be sound."""
+    text = read_text(path) if path.is_file() else ""
+    for entry in parse_stream(io.StringIO(text)):
+        line = entry.original.string.lstrip()
+        if entry.value is None and (entry.error or entry.key) and (ours := _OUR_VARIABLE.search(line)):
+            number = entry.original.line + entry.original.string.removesuffix(line).count("\n")
+            if entry.error or entry.key != ours[0]:
+                raise InputError(f"{path}, line {number}: write it as {ours[0]}=VALUE, and close any quotation mark.")
+    values = dotenv_values(stream=io.StringIO(text))
+    return {name.upper() if name.upper().startswith(PREFIX) else name: value for name, value in values.items()}
+
+
+def _refuse_misspelt(variable: str) -> None:
+    """A cap that is misspelt would be no cap. Variables that are like no setting may be anyone's."""
+    groups = {name: getattr(field.annotation, "model_fields", ()) for name, field in Settings.model_fields.items()}
+    known = [*groups, *(f"{name}__{part}" for name, parts in groups.items() for part in parts)]
+    if near := difflib.get_close_matches(variable.removeprefix(PREFIX).lower(), known, 1, 0.88):
+        raise InputError(f"There is no setting {variable}. Is it {PREFIX}{near[0].upper()}?")
+
+
 def _places(environment: Mapping[str, str]) -> dict[tuple[str, ...], str]:
     """For each setting that the environment gives, the variable that gives it. `__` steps into a group."""
-    places = {("urls", "searxng"): "SEARXNG_URL"} if "SEARXNG_URL" in environment else {}
-    found: dict[tuple[str, ...], str] = dict(places.items())
-    for variable in environment:
+    found: dict[tuple[str, ...], str] = {("urls", "searxng"): "SEARXNG_URL"} if "SEARXNG_URL" in environment else {}
+    for variable in (name for name in environment if name.startswith(PREFIX)):
         place = tuple(variable.removeprefix(PREFIX).lower().split("__"))
-        if variable.startswith(PREFIX) and place[0] in Settings.model_fields:
+        if place[0] in Settings.model_fields:
             found[place] = variable
+        else:
+            _refuse_misspelt(variable)
     return found
 
 
@@ -281,22 +313,22 @@ def _put(values: dict[str, Any], place: tuple[str, ...], value: object) -> None:
 
 def load(variables: Mapping[str, str] | None = None, folder: Path | None = None) -> Settings:
     folder = folder or Path.cwd()
-    dotenv = dotenv_values(stream=io.StringIO(read_text(folder / ".env"))) if (folder / ".env").is_file() else {}
-    merged = dotenv | dict(os.environ if variables is None else variables)
+    merged = _dotenv(folder / ".env") | dict(os.environ if variables is None else variables)
     environment = {name: value.strip() for name, value in merged.items() if value and value.strip()}
     home = real_path(environment.get(f"{PREFIX}HOME", platformdirs.user_data_path("nightdesk")))
     values: dict[str, Any] = {}
     origins: dict[str, Path] = {}
     for path in (home / FILE, folder / FILE):
         if path.is_file():
-            content = {name: value for name, value in read_yaml(path).items() if value is not None}
-            values |= content
-            origins |= dict.fromkeys(map(str, content), path)
+            values |= (content := read_yaml(path))
+            origins |= dict.fromkeys(content, path)
+        elif path.with_suffix(".yml").is_file():
+            raise InputError(f"{path.with_suffix('.yml')} would not be read. Rename it to {FILE}.")
     places = _places(environment)
     for place, variable in places.items():
         _put(values, place, environment[variable])
     try:
-        return Settings.model_validate(values | {"environment": environment})
+        return validated(Settings, values | {"environment": environment})
     except ValidationError as error:
         where, cause = describe(error)
         origin = places.get(tuple(where.split("."))) or f"{origins.get(where.split('.')[0], 'Settings')}: {where}"

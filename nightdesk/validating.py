@@ -29,7 +29,7 @@ def _kind(path: Path) -> str:
         return path.parent.name.removesuffix("s")
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson") and is_suite(path):
         return "suite"
-    if "questions" in (keys := {str(key).lower() for key in read_yaml(path)}) and "question" not in keys:
+    if "questions" in (keys := read_yaml(path).keys()) and "question" not in keys:
         return "suite"
     if keys & {"question", "entities", "fields"}:
         return "spec"

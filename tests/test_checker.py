@@ -224,7 +224,7 @@ def test_verify_prints_a_line_for_each_pair_and_starts_nothing(shell):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"claim": "a", "document": "b"}\n{"claim": "a"', "line 2: it is not one JSON object"),
+        ('{"claim": "a", "document": "b"}\n{"claim": "a"', "line 2: it is not JSON"),
         ('{"claim": "a"}', "line 1: document: Field required"),
         ('{"claim": " ", "document": "b"}', "line 1: the claim is empty"),
         ("[1]", "line 1: give one object"),

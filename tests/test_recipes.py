@@ -79,7 +79,7 @@ def test_a_recipe_that_cannot_run_is_refused_with_file_line_and_cause(fault, tex
 
 
 def test_a_date_that_yaml_cannot_read_is_refused(fault):
-    assert "month must be" in fault("name: 2025-13-45")
+    assert "month must be" in fault("name: !!timestamp 2025-13-45")
 
 
 def test_roles_and_templates_are_checked_too(fault):

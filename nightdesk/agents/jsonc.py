@@ -5,22 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*(?s:.*?)\*/")
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
-_TOKEN = re.compile(rf"({_STRING})\s*:\s*\{{|{_STRING}|[{{}}\[\]]")
+from nightdesk.files.json_text import STRING, strict
 
-
-def _plain(text: str) -> str:
-    """Strict JSON, with everything at the offset and on the line where it was."""
-    for pattern in (_COMMENT, _LAST_COMMA):
-        text = pattern.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
-    return text
+_TOKEN = re.compile(rf"({STRING})\s*:\s*\{{|{STRING}|[{{}}\[\]]")
 
 
 def load(text: str) -> Any:
     """A file that is empty, or all comments, is an empty object."""
-    return json.loads(plain) if (plain := _plain(text)).strip() else {}
+    return json.loads(plain) if (plain := strict(text)).strip() else {}
 
 
 def _opening(plain: str, keys: Sequence[str]) -> int:
@@ -39,9 +31,9 @@ def _opening(plain: str, keys: Sequence[str]) -> int:
 def with_member(text: str, keys: Sequence[str], name: str, value: object) -> str:
     """As the first member of the object at `keys`, which must be there."""
     newline = next(iter(re.findall(r"\r\n?|\n", text)), "\n")
-    if not _plain(text).strip():
+    if not strict(text).strip():
         text = f"{text}{newline * bool(text.strip())}{{}}{newline}"
-    plain = _plain(text)
+    plain = strict(text)
     step = next(iter(re.findall(r'[\r\n]([ \t]+)"', plain)), "  ")
     at, outer = _opening(plain, keys), newline + step * len(keys)
     member = f"\n{json.dumps(name)}: {json.dumps(value, indent=step)}".replace("\n", outer + step)

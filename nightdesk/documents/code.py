@@ -12,7 +12,7 @@ from nightdesk.errors import Unreadable
 from nightdesk.files import decode
 
 BLOCK_CHARS = 700
-_VERSION = 1  # raise it when the output changes, or what counts as a secret, and stored files are read again
+_VERSION = 2  # raise it when the output changes, or what counts as a secret, and stored files are read again
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ".tex")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _GENERATED = re.compile(

@@ -11,7 +11,6 @@ from nightdesk.files import decode
 from nightdesk.tables.archives import beside, parsed, unzipped
 
 _ENCRYPTED = "META-INF/encryption.xml"
-_MOST_TEXT = 100_000_000
 
 
 def _read(archive: zipfile.ZipFile, builder: Builder) -> None:
@@ -33,8 +32,6 @@ def _read(archive: zipfile.ZipFile, builder: Builder) -> None:
         locked = {beside("", found.get("URI", "")) for found in parsed(archive, _ENCRYPTED).iter("{*}CipherReference")}
         if locked & set(chapters):
             raise Unreadable("it is protected by DRM")
-    if sum(archive.getinfo(chapter).file_size for chapter in chapters) > _MOST_TEXT:
-        raise Unreadable("its chapters unpack to more than 100 MB")
     for chapter in chapters:
         xhtml.read(decode(archive.read(chapter)), builder)
 

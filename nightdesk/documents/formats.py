@@ -1,20 +1,21 @@
 """Bytes of a known format to a snapshot."""
 
-from contextlib import suppress
 from typing import Literal
 
 from nightdesk.documents import epub, html, markdown, pdf, plain, rst, sheets, slides, word
 from nightdesk.documents.builder import Builder
+from nightdesk.documents.parsing import parsing
 from nightdesk.domain.own_work import is_ours
 from nightdesk.domain.source import Snapshot
 from nightdesk.errors import Unreadable
-from nightdesk.files import decode, tidy
+from nightdesk.files import decode
+from nightdesk.files.disk import LARGEST_TEXT, MB
 from nightdesk.tables.grids import SHEET_SUFFIXES
 
 Format = Literal["text", "markdown", "rst", "html", "pdf", "docx", "pptx", "sheet", "csv", "epub"]
 
 # Raise this when a reader's output changes, and stored files are read again.
-VERSION = 4
+VERSION = 5
 
 BY_SUFFIX: dict[str, Format] = {
     ".txt": "text",
@@ -57,29 +58,20 @@ _OF_BYTES = {"pdf": pdf.read, "docx": word.read, "pptx": slides.read, "sheet": s
 _OF_TEXT = {"text": plain.read, "markdown": markdown.read, "rst": rst.read, "csv": sheets.read_csv}
 
 
-def _text(data: bytes, charset: str | None) -> str:
-    if charset:
-        with suppress(LookupError, ValueError):  # servers often declare the wrong one
-            return tidy(data.decode(charset))
-    return decode(data)
-
-
 def extract(data: bytes, kind: Format, *, charset: str | None = None, url: str | None = None) -> Snapshot:
     """Raises `Unreadable`, with the cause."""
     if not data.strip():
         raise Unreadable("it is empty")
+    if kind not in _OF_BYTES and len(data) > LARGEST_TEXT:
+        raise Unreadable(f"it is too large (over {LARGEST_TEXT // MB} MB of text)")
     builder = Builder(f"{kind}/{VERSION}")
-    try:
+    with parsing(kind):
         if kind in _OF_BYTES:
             _OF_BYTES[kind](data, builder)
         elif kind == "html":
-            html.read(_text(data, charset), builder, url)
+            html.read(decode(data, charset), builder, url)
         else:
-            _OF_TEXT[kind](_text(data, charset), builder)
-    except Unreadable:
-        raise
-    except Exception as error:  # parsers fail in many ways on hostile input, and one file must not end a run
-        raise Unreadable(f"the {kind} reader failed on it ({type(error).__name__}: {error})") from error
+            _OF_TEXT[kind](decode(data, charset), builder)
     snapshot = builder.snapshot("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
     if is_ours(snapshot):
         raise Unreadable("it is nightdesk's own work, which is no evidence; `ask` builds on a run")

@@ -13,6 +13,7 @@ from lxml import html as lxml_html
 
 from nightdesk.documents import html_tables
 from nightdesk.documents.builder import Builder, HeaderRows
+from nightdesk.documents.parsing import fills_parser, html_tree
 from nightdesk.domain.source import Genre
 
 _HIDDEN = (
@@ -51,6 +52,7 @@ def read(text: str, builder: Builder, url: str | None = None) -> None:
     tree = trafilatura.load_html(text if "<html" in text[:5000].lower() else f"<html><body>{text}</body></html>")
     if tree is None:
         return
+    tree = html_tree(text) if fills_parser(tree) else tree
     html_tables.flatten(tree)
     extracted = partial(
         trafilatura.bare_extraction,

@@ -2,15 +2,17 @@
 
 import re
 
-import yaml
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from nightdesk.documents import xhtml
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.html import visible_text
+from nightdesk.documents.parsing import DEEPEST_MARKDOWN, whole
+from nightdesk.errors import Unreadable
+from nightdesk.files import yaml_value
 
-_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"maxNesting": DEEPEST_MARKDOWN}).enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*\n", re.DOTALL)
 _FOOTNOTE = re.compile(r"\[\^[^\]\s]+\]:?")
 
@@ -19,13 +21,13 @@ def read(text: str, builder: Builder) -> None:
     if (front := _FRONT_MATTER.match(text)) and (fields := _fields(front[1])):
         builder.front_matter(fields, line=2)
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    _walk(SyntaxTreeNode(_PARSER.parse(_FOOTNOTE.sub("", text))), builder)
+    _walk(SyntaxTreeNode(whole(_PARSER.parse(_FOOTNOTE.sub("", text)))), builder)
 
 
 def _fields(text: str) -> dict[str, str]:
     try:
-        found = yaml.load(text, yaml.BaseLoader)  # every value stays a string
-    except yaml.YAMLError:
+        found = yaml_value(text, as_text=True)
+    except Unreadable:
         return {}
     return {name: value for name, value in found.items() if isinstance(value, str)} if isinstance(found, dict) else {}
 

@@ -3,6 +3,8 @@
 import re
 import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 import pypdfium2
 
@@ -10,7 +12,7 @@ from nightdesk.documents.builder import Builder
 from nightdesk.documents.lines import ends_sentence, pieces
 from nightdesk.errors import Unreadable
 
-PDFIUM = threading.Lock()  # PDFium is not thread-safe
+_PDFIUM = threading.Lock()  # PDFium is not thread-safe
 LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _PLACEHOLDER_TITLE = re.compile(r"untitled|^microsoft word|\.(docx?|pdf|tex|dvi|indd)$", re.IGNORECASE)
 
@@ -37,21 +39,23 @@ def without_margins(pages: list[list[str]]) -> list[list[str]]:
     ]
 
 
+@contextmanager
+def opened(data: bytes) -> Iterator[pypdfium2.PdfDocument]:
+    try:
+        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
+            yield document
+    except pypdfium2.PdfiumError as error:
+        cause = "it needs a password" if "password" in str(error).lower() else "it is damaged, or not a PDF"
+        raise Unreadable(cause) from None
+
+
 def read(data: bytes, builder: Builder) -> None:
-    with PDFIUM:
-        try:
-            document = pypdfium2.PdfDocument(data)
-        except pypdfium2.PdfiumError as error:
-            cause = "it needs a password" if "password" in str(error).lower() else "it is damaged, or not a PDF"
-            raise Unreadable(cause) from None
+    with opened(data) as document:
         try:
             title = document.get_metadata_value("Title")
         except UnicodeDecodeError:
             title = ""
-        try:
-            pages = [_page_lines(document, index) for index in range(len(document))]
-        finally:
-            document.close()
+        pages = [_page_lines(document, index) for index in range(len(document))]
     builder.title = "" if _PLACEHOLDER_TITLE.search(title) else title
     unfinished = False
     for number, lines in enumerate(without_margins(pages), 1):

@@ -5,21 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.lines import ends_sentence
-from nightdesk.errors import Unreadable
-from nightdesk.tables.grids import Grid, Line, delimited, sheets, text_of
+from nightdesk.tables.grids import Grid, Line, delimited, sheets, text_of, too_long
 from nightdesk.tables.headers import Parts, divide, filled
 
 MOST_ROWS = 100_000
 
 
 def read_csv(text: str, builder: Builder) -> None:
-    if text.count("\n") > 10 * MOST_ROWS:
-        raise Unreadable(f"it has more than {MOST_ROWS:,} rows")
-    _read([delimited(text)], builder)
+    _read([delimited(text, MOST_ROWS)], builder)
 
 
 def read(data: bytes, builder: Builder) -> None:
-    _read(sheets(data), builder)
+    _read(sheets(data, MOST_ROWS), builder)
 
 
 def _texts(line: Line) -> list[str]:
@@ -95,7 +92,7 @@ def _add_table(parts: Parts, builder: Builder) -> None:
 
 def _read(grids: Sequence[Grid], builder: Builder) -> None:
     if sum(len(grid.lines) for grid in grids) > MOST_ROWS:
-        raise Unreadable(f"it has more than {MOST_ROWS:,} rows")
+        raise too_long(MOST_ROWS)
     builder.titled_by_heading = False  # the file's name says more than "Sheet1"
     for grid in grids:
         builder.heading(1, grid.name)

@@ -11,7 +11,7 @@ from docx.text.paragraph import Paragraph
 
 from nightdesk.documents.builder import Builder
 from nightdesk.errors import Unreadable
-from nightdesk.tables.archives import MOST_UNPACKED, TOO_LARGE, unzipped
+from nightdesk.tables.archives import unzipped
 
 
 def _text(paragraph: Paragraph) -> str:
@@ -27,10 +27,9 @@ def _cell_text(cell: _Cell) -> str:
     )
 
 
-def opened(data: bytes, most: int = MOST_UNPACKED, if_larger: str = TOO_LARGE) -> Document:
-    """`most` is the size in bytes that it may unpack to."""
+def opened(data: bytes) -> Document:
     try:
-        unzipped(data, most, if_larger).close()
+        unzipped(data).close()
         return docx.Document(io.BytesIO(data))
     except (zipfile.BadZipFile, KeyError, ValueError):
         raise Unreadable("it is damaged, encrypted, or not a DOCX file") from None

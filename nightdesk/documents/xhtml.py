@@ -3,10 +3,9 @@
 import re
 from typing import Any
 
-from lxml import html as lxml_html
-
 from nightdesk.documents import html_tables
 from nightdesk.documents.builder import Builder
+from nightdesk.documents.parsing import html_tree
 from nightdesk.domain.source import BlockKind
 
 _UNREAD = (
@@ -57,7 +56,7 @@ def _walk(parent: Any, builder: Builder, kind: BlockKind, line: int | None) -> N
 def read(text: str, builder: Builder, line: int | None = None) -> None:
     """The HTML parser knows &nbsp; and expands no entity that a file declares, but it leaves <title/> open."""
     text = _SELF_CLOSED.sub(r"<\1\2></\1>", _PROLOGUE.sub("", text))
-    tree = lxml_html.document_fromstring(text if re.search(r"<body\b", text, re.I) else f"<body>{text}</body>")
+    tree = html_tree(text if re.search(r"<body\b", text, re.I) else f"<body>{text}</body>")
     for node in tree.xpath(_UNREAD):
         node.drop_tree()
     _walk(tree, builder, "paragraph", line)

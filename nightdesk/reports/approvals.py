@@ -19,7 +19,7 @@ from nightdesk.domain.survey import Entities, Entity
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
 from nightdesk.estimates import Estimate, estimate, of_survey
-from nightdesk.files import describe, read_yaml, write_whole
+from nightdesk.files import describe, read_yaml, validated, write_whole
 from nightdesk.reports.export import rendered
 from nightdesk.reports.markup import bullets, inert
 from nightdesk.store.record import Record
@@ -252,13 +252,13 @@ def last_shown(folder: Path) -> int:
 
 
 def read_edits(path: Path, run_id: str) -> Edits:
-    content = {str(name).strip().lower(): value for name, value in read_yaml(path).items()}
+    content = read_yaml(path)
     if (meant := content.pop("run", run_id)) != run_id:
         raise InputError(f"{path} is an edit for run {meant}. To use it for this run, delete its `run` line.")
     for name in Preview.model_fields.keys() - _EditedFile.model_fields.keys():
         content.pop(name, None)
     try:
-        edits = _EditedFile.model_validate(content)
+        edits = validated(_EditedFile, content)
     except ValidationError as error:
         raise InputError(f"{path}: {': '.join(describe(error))}.") from None
     if edits.tasks is None and edits.searches is None and edits.entities is None:

@@ -65,11 +65,10 @@ class Batches:
     def read(self, path: Path, base: "Request", *, local: bool = True) -> list[Question]:
         """Every row is checked, and all that are bad are named. Unless `local`, `docs` name the workers' folders."""
         from nightdesk.documents.intake import find_files
-        from nightdesk.service.rows import request_of, unused_columns
-        from nightdesk.tables import read_rows
+        from nightdesk.service.rows import read_questions, request_of, unused_columns
 
         self._site.brief(replace(base, question="The command's own options"))
-        rows, questions, faults, keys = read_rows(path, "question"), [], [], Counter[str]()
+        rows, questions, faults, keys = read_questions(path), [], [], Counter[str]()
         unused, found = unused_columns(path, rows), set[Path]()
         places = replace(self._site.places.beside(path), for_workers=not local)
         for row in rows:

@@ -25,7 +25,7 @@ from nightdesk.domain.source import Source
 from nightdesk.domain.survey import Survey
 from nightdesk.domain.versions import Version
 from nightdesk.errors import InputError, Misplaced, OverBudget, Wait
-from nightdesk.files import located, parse_yaml, refuse_repeats
+from nightdesk.files import located, parse_yaml, validated
 from nightdesk.gateway import Gateway
 from nightdesk.models.providers import find_key
 from nightdesk.reports.markup import counted
@@ -57,10 +57,9 @@ class _CriteriaFile(Frozen):
 def read_criteria(path: Path) -> tuple[Criterion, ...]:
     """A list, alone or under `criteria`."""
     content = parse_yaml(path, as_text=True)
-    refuse_repeats(path)
     with located(path):
         if isinstance(content, dict):
-            criteria = _CriteriaFile.model_validate(content).criteria if content.get("criteria") != "" else ()
+            criteria = validated(_CriteriaFile, content).criteria if content.get("criteria") != "" else ()
         else:
             criteria = TypeAdapter[tuple[Criterion, ...]](Criteria).validate_python(content)
         if not criteria:

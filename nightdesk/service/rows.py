@@ -2,13 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any
-
-from dateutil.parser import parse
 
 from nightdesk.domain.inputs import TRUTHS
 from nightdesk.domain.words import clean
@@ -16,11 +14,12 @@ from nightdesk.errors import InputError
 from nightdesk.files import tidy
 from nightdesk.request import Request
 from nightdesk.service.places import LOCAL, Places
-from nightdesk.tables import Row, column_name
+from nightdesk.tables import Row, Wanted, dates, numbers, read_rows
 
 _SPELLINGS = {"include_domain": "include_domains", "exclude_domain": "exclude_domains", "doc": "docs"}
 _NEGATIONS = {"no_adversary": "adversary", "no_gate": "gate", "no_compute": "compute", "no_memory": "memory"}
-_HEADINGS = ("topic", "topics", "query", "queries", "prompt", "prompts", "title", "subject")
+_HEADINGS = """topic query prompt title subject idea task item text input list research frage fragen thema themen sujet
+pregunta tema pergunta domanda vraag 问题 質問""".split()
 
 
 class BadCell(InputError):
@@ -49,35 +48,52 @@ def _truth(value: object) -> bool:
     return found
 
 
+def _amounts(value: object) -> set[float]:
+    """Under each decimal mark that fits."""
+    text = _text(value)
+    if "%" in text or numbers.currency(text) not in ("", "$", "US$", "USD") or text == numbers.UNDER_ONE:
+        return set()
+    found = numbers.readings(text)
+    is_pointed = isinstance(value, float) or "$" in text
+    return {found["."]} if is_pointed and "." in found else set(found.values())
+
+
 def _cost(value: object) -> float:
-    text = re.sub(r"[$\s]|USD", "", _text(value))
-    if re.fullmatch(r"[\d.]*\d,\d\d?", text):  # a decimal comma
-        return float(text.replace(".", "").replace(",", "."))
-    if not re.fullmatch(r"\d*\.?\d+([eE][-+]?\d\d?)?|\d[\d,]*\.\d\d?", text):
+    if len(amounts := _amounts(value)) > 1:
+        raise ValueError(f"it is ambiguous. Write {min(amounts):.2f} or {max(amounts):.0f}")
+    if not amounts:
         raise ValueError("give dollars, such as 2.50")
-    return float(text.replace(",", ""))
+    return amounts.pop()
 
 
 def _count(value: object) -> int:
-    if not re.fullmatch(r"\d+|\d{1,3}([,. '_]\d{3})+", text := _text(value).removesuffix(".0")):
-        if re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", text):  # as a spreadsheet shows a long number
-            return int(float(text))
+    """As a count, 50.000 is fifty thousand."""
+    if not (whole := [amount for amount in _amounts(_text(value).replace("_", "")) if amount.is_integer()]):
         raise ValueError("give a whole number")
-    return int(re.sub(r"\D", "", text))
+    return int(max(whole))
 
 
 def _day(value: object) -> str:
     """A spreadsheet writes a date as its locale does. One that can be read in two ways is refused."""
     if re.fullmatch(r"\d{4}(-\d\d){0,2}", text := _text(value)):
         return text
-    orders = (False,) if re.match(r"\d{4}\D", text) else (False, True)
-    try:
-        days = {parse(text, dayfirst=order, default=datetime.min, ignoretz=True).date() for order in orders}  # noqa: DTZ901
-    except (ValueError, OverflowError):
-        days = set()
-    if len(days) != 1 or not re.search(rf"\b{min(days).year:04}\b", text):
-        raise ValueError("give the date as 2025-03-31")
-    return min(days).isoformat()
+    if re.fullmatch(r"[2-6]\d{4}", text):  # it has lost its format
+        return dates.from_serial(int(text)).isoformat()
+    found = dates.readings(text)
+    if not (order := found and dates.likely_order([text], {order: [day] for order, day in found.items()})):
+        raise ValueError(f"{'the day or the month could come first; ' * bool(found)}give the date as 2025-03-31")
+    return found[order].isoformat()
+
+
+def _with_settled_days(rows: Sequence[Row]) -> Iterator[Row]:
+    """25/03/2024 shows how to read 02/11/2023, but says nothing of a date that is written with other marks."""
+    texts = [cell if isinstance(cell := row.cells.get("since"), str) else "" for row in rows]
+    orders: dict[str, set[str]] = {}
+    for text in filter(dates.readings, texts):
+        orders.setdefault(re.sub(r"\d", "", text), {"dmy", "mdy"}).intersection_update(dates.readings(text))
+    for row, text in zip(rows, texts, strict=True):
+        days = [day for order, day in dates.readings(text).items() if order in orders[re.sub(r"\d", "", text)]]
+        yield row._replace(cells=row.cells | {"since": days[0]}) if len(days) == 1 else row
 
 
 def _readers(places: Places) -> dict[str, Callable[[object], Any]]:
@@ -102,6 +118,10 @@ def option_names() -> list[str]:
     return [*_readers(LOCAL), *_SPELLINGS, *_NEGATIONS]
 
 
+def read_questions(path: Path) -> list[Row]:
+    return list(_with_settled_days(read_rows(path, Wanted("question", headings=(*_HEADINGS, *_readers(LOCAL))))))
+
+
 def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
     """People keep notes beside their questions. But a column that looks like an option is a mistake."""
     known = option_names()
@@ -113,6 +133,8 @@ def unused_columns(path: Path, rows: Sequence[Row]) -> list[str]:
 
 
 def request_of(row: Row, base: Request, places: Places) -> Request:
+    if row.fault:
+        raise InputError(f"{row.fault}.")
     readers, values = _readers(places), dict[str, Any]()
     for column, cell in row.cells.items():
         name = _SPELLINGS.get(column) or _NEGATIONS.get(column) or column
@@ -123,8 +145,4 @@ def request_of(row: Row, base: Request, places: Places) -> Request:
             raise BadCell(column, f"{clean(str(cell))[:60]!r}: {error}") from None
     if "question" not in values:
         raise InputError("it has no question." + " In YAML, quote one that has a colon." * row.place.startswith("item"))
-    if re.fullmatch(r"(grand |sub)?totals?:?|sum", values["question"].lower()):
-        raise InputError("it is a row of totals, not a question. Take it out.")
-    if row.may_be_heading and column_name(values["question"]) in (*_HEADINGS, *readers):
-        raise InputError(f"{values['question']!r} looks like a heading. Make the first line `question`.")
     return replace(base, **values)

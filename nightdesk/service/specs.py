@@ -8,47 +8,41 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nightdesk.domain.inputs import TRUTHS
+from nightdesk.domain.inputs import TRUTHS, listed
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.survey import Entity, Survey
 from nightdesk.errors import InputError, Misplaced
-from nightdesk.files import describe, located, read_strictly, real_path
+from nightdesk.files import describe, key_name, located, read_yaml, real_path, validated
 from nightdesk.request import Request
 from nightdesk.service.places import LOCAL, Places
 from nightdesk.service.rows import BadCell, option_names, request_of
-from nightdesk.tables import Row, column_name, read_rows
+from nightdesk.tables import Row, Wanted, read_rows
 from nightdesk.tables.grids import SHEET_SUFFIXES, text_of
 
 _OF_A_SURVEY = ("entities", "discover", "fields", "weights", "shortlist", "criteria")
 _OWN = (*_OF_A_SURVEY, "deadline", "auto_improve", "inputs", "dimensions", "dead_ends")
 _FILES = (*SHEET_SUFFIXES, ".csv", ".tsv", ".txt", ".json", ".jsonl", ".yaml", ".yml")
-_NAME_COLUMNS = ("name", "entity", "entities", "vendor", "company", "product", "company_name", "vendor_name", "title")
+_NAMES = Wanted(
+    "name",
+    synonyms="""entity vendor company product company_name vendor_name product_name supplier provider competitor
+    organisation organization tool title""".split(),
+    headings="""brand firm firma firmen startup candidate option item list
+    anbieter unternehmen entreprise empresa""".split(),
+)
 _OTHER_COLUMNS = {"domain": ("domain", "website", "url", "site", "homepage"), "aliases": ("aliases", "alias")}
 
 
 def _from_file(path: Path) -> list[Entity]:
-    """The column of names is the one whose heading brings out most of the table. Unknown columns are left alone."""
-    readings, faults = [], []
-    for key in _NAME_COLUMNS:
-        try:
-            readings.append((key, read_rows(path, key)))
-        except InputError as error:
-            faults.append(error)
-    if not readings:
-        raise next((fault for fault in faults if "no column" not in str(fault)), faults[0])
-    key, rows = max(
-        readings,
-        key=lambda r: (any(r[0] in row.cells for row in r[1]), max(len(row.cells) for row in r[1]), -len(r[1])),
-    )
+    """Unknown columns are left alone."""
     entities = []
-    for row in rows:
+    for row in read_rows(path, _NAMES):
+        if row.fault:
+            raise InputError(f"{path}, {row.place}: {row.fault}.")
         parts = {
             part: row.cells[name] for part, names in _OTHER_COLUMNS.items() for name in names[::-1] if name in row.cells
         }
-        if (name := text_of(row.cells.get(key, ""))).lower().rstrip(":") in ("total", "totals", "sum", "grand total"):
-            raise InputError(f"{path}, {row.place}: it is a row of totals, not an entity. Take it out.")
         try:
-            entities.append(Entity.model_validate({"name": name} | parts))
+            entities.append(Entity.model_validate({"name": text_of(row.cells.get("name"))} | parts))
         except ValidationError as error:
             raise InputError(f"{path}, {row.place}: {': '.join(describe(error))}.") from None
     return entities
@@ -67,13 +61,7 @@ def _entities(given: object, places: Places) -> dict[str, object]:
         }
     if isinstance(given, str) and given.lower().endswith(_FILES):
         return {"entities": _from_file(real_path(places.path(given)))}
-    return {
-        "entities": given.split(",")
-        if isinstance(given, str)
-        else [one for one in given if one]
-        if isinstance(given, list)
-        else given
-    }
+    return {"entities": [one for one in given if one] if isinstance(given, list) else listed(given)}
 
 
 def _fields(given: object, weights: object) -> object:
@@ -89,7 +77,7 @@ def _fields(given: object, weights: object) -> object:
     if unknown := [name for name in weights if name not in given]:
         raise Misplaced(f"there is no such field; choose from {', '.join(given)}", "weights", unknown[0])
     described = {name: rest if isinstance(rest, dict) else {"description": rest} for name, rest in given.items()}
-    found = {name: {column_name(k): v for k, v in rest.items() if v != ""} for name, rest in described.items()}
+    found = {name: {key_name(k): v for k, v in rest.items() if v != ""} for name, rest in described.items()}
     return {
         name: rest | {"name": name} | ({"weight": weights[name]} if name in weights else {})
         for name, rest in found.items()
@@ -101,7 +89,7 @@ def _survey(content: dict[str, Any], places: Places) -> Survey | None:
         return None
     given: dict[str, object] = {key: content[key] for key in ("discover", "shortlist", "criteria") if key in content}
     given |= _entities(content.get("entities", []), places)
-    return Survey.model_validate(given | {"fields": _fields(content.get("fields", {}), content.get("weights", {}))})
+    return validated(Survey, given | {"fields": _fields(content.get("fields", {}), content.get("weights", {}))})
 
 
 def _registration(content: dict[str, Any]) -> Registration | None:
@@ -116,7 +104,7 @@ def _registration(content: dict[str, Any]) -> Registration | None:
 
 def read_spec(path: Path, given: Request, places: Places = LOCAL) -> Request:
     """An option that was given on the command line stands over the spec's."""
-    content = {column_name(key): value for key, value in read_strictly(path, as_text=True).items()}
+    content = read_yaml(path, as_text=True)
     known, plain, places = [*option_names(), *_OWN], Request(""), places.beside(path)
     with located(path):
         for key in (key for key in content if key not in known):

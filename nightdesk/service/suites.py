@@ -1,6 +1,5 @@
 """Read a suite: one that is shipped, a YAML or JSON file, or DeepResearch Bench's queries."""
 
-import json
 import re
 from decimal import Decimal
 from pathlib import Path
@@ -11,7 +10,18 @@ from pydantic import ValidationError
 from nightdesk import recipes
 from nightdesk.domain.suite import Case, Suite
 from nightdesk.errors import InputError
-from nightdesk.files import describe, located, read_strictly, read_text, real_path
+from nightdesk.files import (
+    describe,
+    json_items,
+    json_values,
+    key_name,
+    located,
+    read_text,
+    read_yaml,
+    reading,
+    real_path,
+    validated,
+)
 
 _SHIPPED = Path(recipes.__file__).parent / "suites"
 _LEFT_EMPTY = (None, "", "~", "null")
@@ -34,32 +44,20 @@ def is_suite(path: Path) -> bool:
     return path.suffix.lower() != ".json" or text.lstrip().startswith("[") or '"questions"' in text.lower()
 
 
-def _tidied(value: object) -> Any:
-    """Keys in any case, and without those that were left empty."""
-    if isinstance(value, list):
-        return list(map(_tidied, value))
-    if not isinstance(value, dict):
-        return value
-    known = {*Suite.model_fields, *Case.model_fields, "value", "about", "tolerance"}
-    kept = {str(key): _tidied(item) for key, item in value.items() if item not in _LEFT_EMPTY}
-    return {key.strip().lower() if key.strip().lower() in known else key: item for key, item in kept.items()}
+def _filled(value: object) -> Any:
+    """Without the keys that were left empty."""
+    if isinstance(value, dict):
+        return {key: _filled(item) for key, item in value.items() if item not in _LEFT_EMPTY}
+    return list(map(_filled, value)) if isinstance(value, list) else value
+
+
+def _suite(path: Path, content: dict[str, Any]) -> Suite:
+    return validated(Suite, {"name": path.stem} | {key_name(key): part for key, part in _filled(content).items()})
 
 
 def _digits(number: str) -> str:
     """3.10 stays 3.10, and 1.2e3 becomes 1200."""
     return format(Decimal(number), "f") if abs(Decimal(number).adjusted()) < 30 else number
-
-
-def _parsed(text: str, where: str, **options: Any) -> Any:
-    def once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if twice := [key for n, (key, _) in enumerate(pairs) if key in dict(pairs[:n])]:
-            raise InputError(f"{where}: the key {twice[0]} is there twice.")
-        return dict(pairs)
-
-    try:
-        return json.loads(text, object_pairs_hook=once, **options)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{where} is not JSON: {error}.") from None
 
 
 def _keys(error: ValidationError) -> str:
@@ -69,13 +67,13 @@ def _keys(error: ValidationError) -> str:
     return f" Choose from {', '.join(keys)}." if keys else ""
 
 
-def _from_json(path: Path, content: object) -> Suite:
-    if not isinstance(content, dict | list):
+def _from_json(path: Path) -> Suite:
+    with reading(path):
+        values = [value for _, value in json_values(read_text(path), _digits)]
+    if len(values) != 1 or not isinstance(content := values[0], dict | list):
         raise InputError(f"{path} must hold an object with `questions`, or a list of questions.")
     try:
-        return Suite.model_validate(
-            {"name": path.stem} | _tidied(content if isinstance(content, dict) else {"questions": content})
-        )
+        return _suite(path, content if isinstance(content, dict) else {"questions": content})
     except ValidationError as error:
         place, cause = describe(error)
         place = ".".join(str(int(part) + 1) if part.isdecimal() else part for part in place.split("."))
@@ -83,14 +81,14 @@ def _from_json(path: Path, content: object) -> Suite:
 
 
 def _from_yaml(path: Path) -> Suite:
-    content, hint = read_strictly(path, as_text=True), ""
+    content, hint = read_yaml(path, as_text=True), ""
     for n, line in enumerate(read_text(path).split("\n"), 1):
         if split := _SPLIT_FIGURE.match(line):
             raise InputError(f"{path}, line {n}: put {split[1]} in quotes, or else its comma makes two figures of it.")
     try:
         with located(path):
             try:
-                return Suite.model_validate({"name": path.stem} | _tidied(content))
+                return _suite(path, content)
             except ValidationError as error:
                 hint = _keys(error)
                 raise
@@ -100,11 +98,11 @@ def _from_yaml(path: Path) -> Suite:
 
 def _from_queries(path: Path) -> SuiteFile:
     """The benchmark finds an article by its prompt, to the letter."""
+    with reading(path):
+        items = json_items(read_text(path))
     prompts, cases = {}, []
-    for n, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        row = _parsed(line, where := f"{path}, line {n}")
+    for unit, n, row in items:
+        where = f"{path}, {unit} {n}"
         if not (isinstance(row, dict) and isinstance(row.get("prompt"), str) and isinstance(row.get("id"), int | str)):
             raise InputError(f"{where}: a query of DeepResearch Bench has an `id` and a `prompt`.")
         try:
@@ -125,7 +123,6 @@ def read_suite(name: str) -> SuiteFile:
         raise InputError(f"The suite {name} is neither a file nor one of {', '.join(shipped())}.")
     if path.suffix.lower() in (".jsonl", ".ndjson"):
         return _from_queries(path)
-    is_json = path.suffix.lower() == ".json"
-    suite = _from_json(path, _parsed(read_text(path), str(path), parse_float=_digits)) if is_json else _from_yaml(path)
+    suite = _from_json(path) if path.suffix.lower() == ".json" else _from_yaml(path)
     folders = (entry.replace("\\", "/") for entry in suite.docs)
     return SuiteFile(suite, [real_path(entry if entry[0] == "~" else path.parent / entry) for entry in folders], {})

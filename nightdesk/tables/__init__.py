@@ -3,6 +3,6 @@
 `grids` gives the cells of CSV and spreadsheets, `headers` finds what names them, and `numbers` and `dates` read them.
 """
 
-from nightdesk.tables.rows import Row, column_name, read_rows
+from nightdesk.tables.rows import Row, Wanted, read_rows
 
-__all__ = ["Row", "column_name", "read_rows"]
+__all__ = ["Row", "Wanted", "read_rows"]

@@ -3,23 +3,27 @@
 import csv
 import io
 import itertools
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime, time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from nightdesk.domain.words import clean
-from nightdesk.errors import InputError, Unreadable
+from nightdesk.errors import Unreadable
+from nightdesk.files import unfenced
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 DELIMITERS = "\t;,|"  # a tie goes to the earlier, because cells often hold commas
 ONE_COLUMN = "\x1f"
+ERROR = "#"  # in place of a sign
 MOST_CELLS = 20_000_000
-_DECLARED = re.compile(r'\A"?sep=(.)"?\n')
+MOST_ABOVE = 40  # lines, down to the header
+_MOST_XML = 250_000_000  # it is read as a stream
+_HEAD = 200_000  # characters, by which a delimiter is chosen
+_RULE = re.compile(r"\s*:?-{3,}:?\s*|")  # a cell of the line under the header of a Markdown table
+_DECLARED = re.compile(r'\A"?sep=([^"])"?\n')
 
 
 class Line(NamedTuple):
@@ -37,6 +41,10 @@ class Grid(NamedTuple):
         return f"{self.unit} {line.number}"
 
 
+class Erred(str):
+    """A cell that shows an error, such as #DIV/0!. It counts as empty, unless its value is needed."""
+
+
 class Signed(float):
     """A number that its sheet shows with a percent or a currency sign."""
 
@@ -44,6 +52,8 @@ class Signed(float):
 
     @classmethod
     def of(cls, value: Any, sign: str | None) -> Any:
+        if sign == ERROR:
+            return Erred()
         if not sign or type(value) not in (int, float):
             return value
         signed = cls(value)
@@ -72,41 +82,29 @@ def text_of(cell: object) -> str:
     return "" if cell is None else clean(str(cell))
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """For a file that a command cannot do without."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except Unreadable as error:
-        raise InputError(
-            f"{path}{', ' if str(error).startswith(('line ', 'row ', 'item ')) else ': '}{error}."
-        ) from None
-
-
-def unfenced(text: str) -> str:
-    """Without the fence that comes along when a table or a list is copied out of a chat."""
-    return re.sub(r"(?m)^```\w*[ \t]*$", "", text)
-
-
 def _lines(text: str, delimiter: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(_DECLARED.sub("\n", text)), delimiter=delimiter, skipinitialspace=True)
     number = 1
     try:
         for cells in reader:
-            if not all(map(is_empty, cells)):
+            if not all(map(is_empty, cells)) and not (delimiter == "|" and all(map(_RULE.fullmatch, cells))):
                 yield Line(number, cells)
             number = reader.line_num + 1
     except csv.Error as error:
         raise Unreadable(f"line {number}: it is not CSV, or a quotation mark is never closed ({error})") from None
 
 
+def first_lines(text: str, delimiter: str) -> list[Line]:
+    """Enough to choose a delimiter by. A fault ends them."""
+    lines: list[Line] = []
+    with suppress(Unreadable):
+        lines.extend(itertools.islice(_lines(unfenced(text[:_HEAD]), delimiter), 200))
+    return lines
+
+
 def _likeliest_delimiter(text: str) -> str:
     def regularity(delimiter: str) -> int:
-        widths: list[int] = []
-        with suppress(Unreadable):
-            widths.extend(len(line.cells) for line in itertools.islice(_lines(text, delimiter), 200))
+        widths = [len(line.cells) for line in first_lines(text, delimiter)]
         runs = [len(list(run)) for width, run in itertools.groupby(widths) if width > 1]
         return max(runs, default=0) + max(Counter(width for width in widths if width > 1).values(), default=0)
 
@@ -115,10 +113,17 @@ def _likeliest_delimiter(text: str) -> str:
     return max(ONE_COLUMN + DELIMITERS, key=regularity)
 
 
-def delimited(text: str, delimiter: str | None = None) -> Grid:
+def too_long(most: int) -> Unreadable:
+    return Unreadable(f"it has more than {most:,} rows")
+
+
+def delimited(text: str, most: int, delimiter: str | None = None) -> Grid:
+    """Of at most `most` rows. A title and a header are let through besides."""
     text = unfenced(text)
     delimiter = delimiter or _likeliest_delimiter(text)
-    lines = list(_lines(text, delimiter))
+    lines = list(itertools.islice(_lines(text, delimiter), most + MOST_ABOVE + 1))
+    if len(lines) > most + MOST_ABOVE:
+        raise too_long(most)
     if text.count('"') % 2 and (spilt := [line for line in lines if any("\n" in cell for cell in line.cells)]):
         raise Unreadable(f"line {spilt[-1].number}: a quotation mark is opened and never closed")
     return Grid(lines, "line", delimiter=delimiter)
@@ -134,14 +139,14 @@ def _filled_down(sheet: Any) -> list[list[Any]]:
     return rows
 
 
-def _sheets(data: bytes) -> Iterator[Grid]:
+def _sheets(data: bytes, most: int) -> Iterator[Grid]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     from nightdesk.tables.archives import unzipped
     from nightdesk.tables.xlsx import Survey, surveys
 
-    surveyed = surveys(unzipped(data)) if data.startswith(b"PK") else {}
-    book, room = CalamineWorkbook.from_filelike(io.BytesIO(data)), MOST_CELLS
+    surveyed = surveys(unzipped(data, _MOST_XML)) if data.startswith(b"PK") else {}
+    book, room, rows = CalamineWorkbook.from_filelike(io.BytesIO(data)), MOST_CELLS, 0
     for about in book.sheets_metadata:
         if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
             continue
@@ -157,31 +162,19 @@ def _sheets(data: bytes) -> Iterator[Grid]:
             for row, cells in enumerate(_filled_down(sheet), 1)
             if not all(map(is_empty, cells))
         ]
+        if (rows := rows + len(lines)) > most + MOST_ABOVE:
+            raise too_long(most)
         if lines:
             yield Grid(lines, "row", about.name)
 
 
-def sheets(data: bytes) -> list[Grid]:
-    """The visible sheets that hold something."""
+def sheets(data: bytes, most: int) -> list[Grid]:
+    """The visible sheets that hold something, with at most `most` rows in all."""
     try:
-        return list(_sheets(data))
+        return list(_sheets(data, most))
     except (Unreadable, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in calamine is no Exception
         if "password" in str(error).lower():
             raise Unreadable("it needs a password") from None
         raise Unreadable(f"it is damaged, too large, or not a spreadsheet ({error})") from None
-
-
-def json_values(text: str) -> list[tuple[int, Any]]:
-    """Each with its line: of JSON Lines, of one value, or of values that are spread over several lines each."""
-    text = unfenced(text)
-    at, line, counted, decoder, values = 0, 1, 0, json.JSONDecoder(strict=False), []
-    while start := re.compile(r"\S").search(text, at):
-        line, counted = line + text.count("\n", counted, start.start()), start.start()
-        try:
-            value, at = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError) as error:
-            raise Unreadable(f"line {line}: it is not JSON ({getattr(error, 'msg', 'too deep')})") from None
-        values.append((line, value))
-    return values

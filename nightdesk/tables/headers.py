@@ -1,4 +1,4 @@
-"""Find the line that names a table's columns, below any title and notes."""
+"""Find the line that names a table's columns, below any title and notes, and the lines that add them up."""
 
 import re
 from collections import Counter
@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nightdesk.tables.columns import is_date, is_missing, is_value
-from nightdesk.tables.grids import Line, is_empty, text_of
+from nightdesk.tables.grids import MOST_ABOVE, Line, is_empty, text_of
 
-_MOST_ABOVE = 40
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale|average|mean)(?: ?[:(][^?]*| \d{4})?", re.IGNORECASE
+)
 
 
 class Parts(NamedTuple):
@@ -19,6 +21,12 @@ class Parts(NamedTuple):
 
 def filled(line: Line) -> list[int]:
     return [n for n, cell in enumerate(line.cells) if not is_empty(cell)]
+
+
+def is_total(line: Line) -> bool:
+    """By its first words."""
+    words = (text_of(line.cells[n]) for n in filled(line) if not is_value(line.cells[n]))
+    return bool(_TOTAL.fullmatch(next(words, "")))
 
 
 def _is_period(cell: object) -> bool:
@@ -35,7 +43,7 @@ def has_names(cells: Sequence[object], below: Sequence[object] = ()) -> bool:
 
 
 def divide(lines: Sequence[Line]) -> Parts:
-    sample = [filled(line) for line in lines[: 5 * _MOST_ABOVE]]
+    sample = [filled(line) for line in lines[: 5 * MOST_ABOVE]]
     left = min((found[0] for found in sample if len(found) > 1), default=0)
     reach = [found[-1] + 1 - left for found in sample]
     widths = Counter(reach[n] for n, found in enumerate(sample) if len(found) > 1)
@@ -54,7 +62,7 @@ def divide(lines: Sequence[Line]) -> Parts:
         over_values = len(sample[header]) >= min(len(sample[n]), width) and any(map(is_value, under))
         return not is_value(label) and (reach[n] < reach[header] or text_of(label).endswith(":") or over_values)
 
-    named_lines = [n for n in wide[:_MOST_ABOVE] if n + 1 < len(lines) and has_names(cells(n), cells(n + 1))]
+    named_lines = [n for n in wide[:MOST_ABOVE] if n + 1 < len(lines) and has_names(cells(n), cells(n + 1))]
     headers = [header for header in named_lines if all(is_note(n, header) for n in wide if n < header)]
     # A later line of words is a row, or the header again, unless it is wider or has the first values under it.
     at = next((n for n in headers if any(map(is_value, cells(n + 1)[:1]))), None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nightdesk.tables import column_name
+from nightdesk.files import key_name
 from nightdesk.tables.columns import Column, is_date
 from nightdesk.tables.grids import text_of
 
@@ -27,7 +27,7 @@ def turned(columns: Sequence[Column], places: Sequence[str]) -> list[Column] | N
 
 def joined(columns: Sequence[Column], places: Sequence[str]) -> list[Column] | None:
     """Where the year is in one column and the month or the quarter in another, with one column of dates for them."""
-    parts = {name: column for column in columns if (name := column_name(column.name)) in _PARTS}
+    parts = {name: column for column in columns if (name := key_name(column.name)) in _PARTS}
     if "year" not in parts or not parts.keys() & {"quarter", "month"} or any(c.kind == "date" for c in columns):
         return None
 

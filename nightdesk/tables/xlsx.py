@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from nightdesk.tables.archives import INERT, beside, parsed
+from nightdesk.tables.grids import ERROR
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
@@ -16,7 +17,7 @@ _CELL = re.compile(r"([A-Z]+)(\d+)")
 
 class Survey(NamedTuple):
     area: int  # from the first cell to the last row and column that hold something
-    signs: dict[tuple[int, int], str]  # "%" or a currency, by row and column, counted from 1
+    signs: dict[tuple[int, int], str]  # "%", a currency or ERROR, by row and column, counted from 1
 
 
 def sign_of(number_format: str) -> str:
@@ -47,7 +48,7 @@ def _survey(archive: zipfile.ZipFile, member: str, by_style: dict[str, str]) -> 
                     column = sum((ord(letter) - 64) * 26**n for n, letter in enumerate(reversed(named[1])))
                 if len(cell):
                     height, width = max(height, row), max(width, column)
-                    if sign := by_style.get(cell.get("s", "0")):
+                    if sign := ERROR if cell.get("t") == "e" else by_style.get(cell.get("s", "0")):
                         signs[row, column] = sign
             cells.clear()
     return Survey(height * width, signs)

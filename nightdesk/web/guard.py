@@ -2,14 +2,17 @@
 
 import hmac
 import ipaddress
+import math
 import re
 import socket
 import time
+from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightdesk.errors import InputError
@@ -120,9 +123,35 @@ def _too_large(limit: int) -> str:
     return f"The request is over {limit} MB. Files go to {UPLOADS}, whose limit is `serve.largest_upload`."
 
 
+class Pace:
+    """Counts the requests of each caller in a minute. All are forgotten when it ends, so memory stays small."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._ends, self._counts = most, -math.inf, Counter[object]()
+
+    def wait(self, caller: object, now: float) -> int:
+        """The seconds until `caller` may ask again; 0 if this request may pass."""
+        if now >= self._ends:
+            self._ends, self._counts = now + 60, Counter()
+        self._counts[caller] += 1
+        return math.ceil(self._ends - now) if self._counts[caller] > self._most else 0
+
+
 class Guard:
     def __init__(self, app: ASGIApp, door: Door) -> None:
         self._app, self._door = app, door
+        self._pace = Pace(door.settings.serve.requests_per_minute)
+
+    def _turned_away(self, request: Request) -> Response | None:
+        """Strangers may share a proxy's address with those who have the token, and must not use up their requests."""
+        if refusal := self._door.refusal(request):
+            return problem(request, *refusal)
+        path, address = request.scope["path"], request.client and request.client.host
+        if path == HEALTH or not (wait := self._pace.wait((address, path == SIGN_IN), time.monotonic())):
+            return None
+        most = self._door.settings.serve.requests_per_minute
+        detail = f"Over {most:,} requests in a minute. Try again in {wait} s, or raise `serve.requests_per_minute`."
+        return problem(request, 429, detail, {"Retry-After": str(wait)})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -143,5 +172,4 @@ class Guard:
                 message["headers"] = [*(h for h in message["headers"] if h[0] not in _HEADERS), *_HEADERS.items()]
             await send(message)
 
-        refusal = self._door.refusal(request)
-        await (problem(request, *refusal) if refusal else self._app)(scope, counting, marking)
+        await (self._turned_away(request) or self._app)(scope, counting, marking)

@@ -28,6 +28,7 @@ _PROBLEMS = {
     409: "It does not fit where the run now stands.",
     413: "The body is too large.",
     422: "Bad input. Nothing was started.",
+    429: "Too many requests. Retry-After gives the seconds to wait.",
     503: "Temporal, the ledger or a local model cannot be had.",
 }
 _GRACE = 5  # seconds, for requests under way when it is stopped

@@ -10,15 +10,17 @@ from nightdesk.documents.formats import BY_SUFFIX
 from nightdesk.documents.manuscripts import html, markdown, pdf, plain, word
 from nightdesk.documents.manuscripts.blocks import Block
 from nightdesk.documents.manuscripts.outline import parts
+from nightdesk.documents.parsing import parsing
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
-from nightdesk.files import decode, real_path
+from nightdesk.files import decode, read_bytes, real_path
 
 __all__ = ["read_manuscript"]
 
 _LARGEST_FILE = 100_000_000
 _LONGEST_TEXT = 2_000_000
+_TOO_LONG = "it is too large (over 2 million characters); check it in parts"
 _TEXT_READERS = {"markdown": markdown.read, "text": plain.read, "html": html.read}
 _BINARY_READERS = {"docx": word.read, "pdf": pdf.read}
 
@@ -31,18 +33,15 @@ def _blocks(path: Path) -> list[Block]:
         raise Unreadable("there is no such file")
     if kind not in _TEXT_READERS | _BINARY_READERS:
         raise Unreadable("only Markdown, text, HTML, DOCX and PDF files are read; save it as one of those")
-    if path.stat().st_size > _LARGEST_FILE:
-        raise Unreadable("it is too large (over 100 MB); check it in parts")
-    if not (data := path.read_bytes()).strip():
+    if not (data := read_bytes(path, _LARGEST_FILE)).strip():
         raise Unreadable("it is empty")
-    try:
-        blocks = _BINARY_READERS[kind](data) if kind in _BINARY_READERS else _TEXT_READERS[kind](decode(data))
-    except Unreadable:
-        raise
-    except Exception as error:  # parsers fail in many ways on damaged input
-        raise Unreadable(f"it is damaged ({type(error).__name__} in the {kind} reader)") from error
+    text = "" if kind in _BINARY_READERS else decode(data)
+    if len(text) > (_LARGEST_FILE if kind == "html" else 5 * _LONGEST_TEXT):  # before minutes are spent on it
+        raise Unreadable(_TOO_LONG)
+    with parsing(kind):
+        blocks = _BINARY_READERS[kind](data) if kind in _BINARY_READERS else _TEXT_READERS[kind](text)
     if sum(len(block.text) for block in blocks) > _LONGEST_TEXT:
-        raise Unreadable("it is too large (over 2 million characters); check it in parts")
+        raise Unreadable(_TOO_LONG)
     if not any(character.isalnum() for block in blocks for character in block.text):
         raise Unreadable("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
     return blocks

@@ -3,10 +3,8 @@
 import re
 from typing import Any
 
-from lxml import etree
-from lxml import html as lxml_html
-
 from nightdesk.documents.manuscripts.blocks import Block, Kind, code, link, raised, unmarked
+from nightdesk.documents.parsing import html_tree
 
 _UNSEEN = frozenset("head title script style template noscript nav svg button select iframe del s rt".split())
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -111,10 +109,8 @@ def _rows(node: Any) -> list[list[Any]]:
 
 
 def read(text: str) -> list[Block]:
-    parser = lxml_html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text).encode(errors="ignore"), parser)
     page = _Page()
-    if root is not None:
+    if (root := html_tree(text)) is not None:
         for node in list(filter(_is_hidden, root.iter("*"))):
             node.drop_tree()
         page.walk(root)

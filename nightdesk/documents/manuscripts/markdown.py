@@ -12,6 +12,7 @@ from markdown_it.token import Token
 
 from nightdesk.documents.manuscripts import html
 from nightdesk.documents.manuscripts.blocks import Block
+from nightdesk.documents.parsing import DEEPEST_MARKDOWN, whole
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w-]+:)(?:.*\n){1,60}?(?:---|\.\.\.)[ \t]*\n")
 _FENCED = re.compile(r"(^ *(?:```|~~~)[^`\n]*\n(?s:.*?)(?:^ *(?:```|~~~)|\Z))", re.MULTILINE)
@@ -91,7 +92,7 @@ def _text(_: object, tokens: Sequence[Token], n: int, *__: object) -> str:
 
 class _Parser(MarkdownIt):
     def __init__(self) -> None:
-        super().__init__("commonmark", {"inline_definitions": True, "maxNesting": 60})
+        super().__init__("commonmark", {"inline_definitions": True, "maxNesting": DEEPEST_MARKDOWN})
         self.enable(["table", "strikethrough"])
         self.inline.ruler.before("link", "mark", _mark)
         self.inline.ruler.before("link", "bare_address", _bare_address)
@@ -112,4 +113,5 @@ def read(text: str) -> list[Block]:
     # Text pasted from a page has no-break spaces, and after `#` or `-` they would undo the markup.
     pieces = _FENCED.split(_FRONT_MATTER.sub("", text.replace("\xa0", " ")))
     pieces[::2] = map(_repaired, pieces[::2])
-    return html.read(f"<body>{_Parser().render(''.join(pieces))}")
+    parser = _Parser()
+    return html.read(f"<body>{parser.renderer.render(whole(parser.parse(''.join(pieces))), parser.options, {})}")

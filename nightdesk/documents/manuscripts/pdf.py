@@ -4,15 +4,13 @@ import ctypes
 import itertools
 import re
 from collections.abc import Iterator
-from contextlib import closing
 
 import pypdfium2
 from pypdfium2 import raw
 
 from nightdesk.documents.manuscripts.blocks import Block, link, raised
 from nightdesk.documents.manuscripts.plain import from_lines
-from nightdesk.documents.pdf import LIGATURES, PDFIUM, without_margins
-from nightdesk.errors import Unreadable
+from nightdesk.documents.pdf import LIGATURES, opened, without_margins
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -72,11 +70,7 @@ def _with_whole_addresses(text: str) -> str:
 
 
 def read(data: bytes) -> list[Block]:
-    try:
-        with PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
-            pages = [_lines(page) for page in document]
-    except pypdfium2.PdfiumError as error:
-        cause = "it needs a password" if "password" in str(error).lower() else "it is damaged, or not a PDF"
-        raise Unreadable(cause) from None
+    with opened(data) as document:
+        pages = [_lines(page) for page in document]
     text = "\n".join(line for lines in without_margins(pages) for line in lines)
     return from_lines(_with_whole_addresses(text).split("\n"))

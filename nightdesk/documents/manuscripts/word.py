@@ -9,8 +9,8 @@ from lxml import etree
 
 from nightdesk.documents.manuscripts.blocks import Block, code, link, raised
 from nightdesk.documents.word import opened
+from nightdesk.tables.archives import INERT
 
-_MOST_UNPACKED = 500_000_000
 _NAMESPACES = {
     "w": "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
     "r": "http://schemas.openxmlformats.org/officeDocument/2006/relationships",
@@ -51,7 +51,7 @@ class _Document:
 
     def _root(self, name: str) -> Any:
         xml = self._parts[name].blob if name in self._parts else b"<none/>"
-        return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+        return etree.fromstring(xml, etree.XMLParser(**INERT))
 
     def _text(self, paragraph: Any, part: Any) -> str:
         text = ""
@@ -132,5 +132,4 @@ class _Document:
 
 
 def read(data: bytes) -> list[Block]:
-    document = opened(data, _MOST_UNPACKED, "it is too large (over 500 MB unpacked); check it in parts")
-    return [block for block in _Document(document.part).blocks() if block.text.strip()]
+    return [block for block in _Document(opened(data).part).blocks() if block.text.strip()]
