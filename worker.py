@@ -33,7 +33,7 @@ from workflows.registry import WORKFLOWS
 
 log = structlog.get_logger()
 
-INFERENCE_SLOTS = 4  # the models take one batch at a time; the other slots load, search and store meanwhile
+INFERENCE_SLOTS = 8  # steps take turns at the models, and load, search and store meanwhile
 
 
 def sandbox() -> SandboxedWorkflowRunner:

@@ -24,3 +24,8 @@ def stopped() -> Iterator[None]:
         yield
     finally:
         _waited.seconds += now() - began
+
+
+def advance(seconds: float) -> None:
+    """Count work that other threads did for this one while its clock was stopped."""
+    _waited.seconds -= seconds

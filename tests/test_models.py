@@ -2,16 +2,22 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file, save_file
 
 from nightdesk import settings
 from nightdesk.errors import InputError
+from nightdesk.models.converting import convert
 from nightdesk.models.download import model_folder
-from nightdesk.models.local import CrossEncoder
+from nightdesk.models.encoder import Encoder
 from nightdesk.models.providers import HOSTED, priced
 from tests import corpus
 from tests.harness import DEFAULTS, eventually
@@ -121,12 +127,37 @@ print(classifier.from_pretrained(name, dtype=torch.float32, local_files_only=Tru
 
 @pytest.mark.skipif("NIGHTDESK_TEST_TORCH" not in os.environ, reason="set NIGHTDESK_TEST_TORCH to a Python with torch")
 @pytest.mark.parametrize("name", [DEFAULTS.ranker, DEFAULTS.checker])
-def test_the_built_graph_agrees_with_transformers(models, name):
+def test_the_built_graph_agrees_with_transformers(models, name, tmp_path):
     """In another environment, because transformers needs an older tokenizers package than ours."""
     folder = model_folder(name, DEFAULTS.cache)
     command = [os.environ["NIGHTDESK_TEST_TORCH"], "-c", REFERENCE, name, folder, json.dumps(PAIRS)]
     theirs = json.loads(subprocess.check_output(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}))
-    assert CrossEncoder(folder).logits(PAIRS) == [pytest.approx(row, abs=0.001) for row in theirs]
+    for file in ("config.json", "tokenizer.json"):
+        shutil.copy(folder / file, tmp_path)
+    convert(Path(hf_hub_download(name, "model.safetensors", local_files_only=True)), tmp_path, exact=True)
+    for graph, within in ((tmp_path, 0.001), (folder, 0.5)):  # in float32, and in integers
+        assert list(map(Encoder(graph).logits, PAIRS)) == [pytest.approx(row, abs=within) for row in theirs]
+
+
+def test_a_score_does_not_depend_on_what_else_is_read(models):
+    alone = Encoder(model_folder(DEFAULTS.ranker, DEFAULTS.cache))
+    pairs = [(question, f"{text} " * n) for question, text in PAIRS for n in (1, 2, 7)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(partial(models.relevance, DEFAULTS.ranker), [pairs, pairs[::-1], pairs[:2], pairs]))
+    assert together[0] == together[1][::-1] == together[3] == [alone.logits(pair)[0] for pair in pairs]
+
+
+def test_a_model_that_integers_would_change_stays_in_floats(models, tmp_path):
+    weights = load_file(hf_hub_download(DEFAULTS.ranker, "model.safetensors", local_files_only=True))
+    for file in ("config.json", "tokenizer.json"):
+        shutil.copy(model_folder(DEFAULTS.ranker, DEFAULTS.cache) / file, tmp_path)
+    save_file(weights | {"classifier.weight": weights["classifier.weight"] * 1000}, tmp_path / "touchy.safetensors")
+    convert(tmp_path / "touchy.safetensors", tmp_path)
+    in_integers = [
+        b"DynamicQuantizeMatMul" in (folder / "model.onnx").read_bytes()
+        for folder in (tmp_path, *(model_folder(name, DEFAULTS.cache) for name in (DEFAULTS.ranker, DEFAULTS.checker)))
+    ]
+    assert in_integers == [False, True, True]
 
 
 @pytest.mark.timeout(7200)

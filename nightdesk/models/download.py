@@ -1,6 +1,5 @@
 """Get a local model ready to run, in the cache that all homes share."""
 
-import json
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +10,7 @@ from filelock import FileLock
 from nightdesk.domain.base import digest
 from nightdesk.errors import SetupError
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx")
 
 
@@ -45,13 +44,12 @@ def _assemble(name: str, folder: Path) -> None:
     weights = _fetch(name, *((*_ONNX_FILES, "model.safetensors") if local else ("model.safetensors", *_ONNX_FILES)))
     if weights.suffix == ".onnx":
         shutil.copyfile(weights, folder / "model.onnx")
+        with suppress(SetupError):  # a large graph keeps its weights beside it
+            shutil.copyfile(_fetch(name, *(f"{file}_data" for file in _ONNX_FILES)), folder / "model.onnx_data")
         return
-    from safetensors.numpy import load_file
+    from nightdesk.models.converting import convert
 
-    from nightdesk.models.graphs import build
-
-    graph = build(json.loads((folder / "config.json").read_bytes()), load_file(weights))
-    (folder / "model.onnx").write_bytes(graph.SerializeToString())
+    convert(weights, folder)
 
 
 def prepare(name: str, cache: Path, say: Callable[[str], None]) -> Path:

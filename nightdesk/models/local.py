@@ -1,95 +1,83 @@
-"""Cross-encoders on ONNX Runtime: one copy of each, run one batch at a time."""
+"""The local models: one copy of each, shared by all steps, with a thread for each core."""
 
-import json
+import hashlib
 import math
+import os
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import structlog
-from tokenizers import Tokenizer, Truncation
 
 from nightdesk import clock
 from nightdesk.errors import SetupError
 from nightdesk.models.download import prepare
+from nightdesk.models.encoder import Encoder, Pair
 
 log = structlog.get_logger()
 
-Pair = tuple[str, str]
-_BATCH_TOKENS = 1024
-_REMEMBERED = 20_000
+THREADS = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_REMEMBERED = 50_000
 _NEVER = -4.0  # log-odds
 
 
-class CrossEncoder:
-    def __init__(self, folder: Path) -> None:
-        config = json.loads((folder / "config.json").read_bytes())
-        self.labels = {label.lower(): int(n) for n, label in config.get("id2label", {}).items()}
-        self._pad = config.get("pad_token_id") or 0
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.truncation, tokenizer.padding = Truncation(max_length=512), None
-        self._tokenizer = tokenizer.compile()
-        options = onnxruntime.SessionOptions()
-        # Idle threads would otherwise spin on the cores that Temporal and the ledger need.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        onnxruntime.disable_telemetry_events()
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
-        self._inputs = [entry.name for entry in self._session.get_inputs()]
+def _key(pair: Pair) -> bytes:
+    return hashlib.blake2b(repr(pair).encode(), digest_size=16).digest()
+
+
+class _Scores:
+    """No pair is read twice, even when two steps want it at the same moment."""
+
+    def __init__(self, encoder: Encoder, threads: ThreadPoolExecutor) -> None:
+        self.encoder = encoder
+        self._threads = threads
         self._lock = threading.Lock()
-        self._known: OrderedDict[Pair, list[float]] = OrderedDict()
+        self._known: OrderedDict[bytes, list[float]] = OrderedDict()
+        self._awaited: dict[bytes, Future[list[float]]] = {}
 
     def logits(self, pairs: Sequence[Pair]) -> list[list[float]]:
-        with self._turn():
-            self._compute([pair for pair in dict.fromkeys(pairs) if pair not in self._known])
-            found = [self._known[pair] for pair in pairs]
-            while len(self._known) > _REMEMBERED:
-                self._known.popitem(last=False)
+        keys = list(map(_key, pairs))
+        seconds: list[float] = []
+        with self._lock:
+            for key, pair in zip(keys, pairs, strict=True):
+                if key not in self._known and key not in self._awaited:
+                    self._awaited[key] = self._threads.submit(self._read, key, pair, seconds)
+            entries = [self._known.get(key) or self._awaited[key] for key in keys]
+        with clock.stopped():
+            found = [entry.result() if isinstance(entry, Future) else entry for entry in entries]
+        clock.advance(sum(seconds) / min(THREADS, len(seconds) or 1))  # its own work counts, and its waiting doesn't
         return found
 
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with clock.stopped():
-            self._lock.acquire()
+    def _read(self, key: bytes, pair: Pair, seconds: list[float]) -> list[float]:
+        began, logits = time.monotonic(), None
         try:
-            yield
+            logits = self.encoder.logits(pair)
         finally:
-            self._lock.release()
-
-    def has_token(self, word: str) -> bool:
-        with self._turn():
-            return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
-
-    def _compute(self, pairs: list[Pair]) -> None:
-        # A "[SEP]" in a page is text, not a separator.
-        encodings = self._tokenizer.encode_batch(pairs, encode_special_tokens=True)
-        waiting = sorted(zip(pairs, encodings, strict=True), key=lambda entry: -len(entry[1]))
-        while waiting:  # like lengths go together, so that little of a batch is padding
-            longest = len(waiting[0][1])
-            size = max(1, _BATCH_TOKENS // longest)
-            batch, waiting = waiting[:size], waiting[size:]
-            ids, types, mask = (np.full((len(batch), longest), fill, np.int64) for fill in (self._pad, 0, 0))
-            for row, (_, encoding) in enumerate(batch):
-                used = slice(len(encoding))
-                ids[row, used], types[row, used], mask[row, used] = encoding.ids, encoding.type_ids, 1
-            feed = {"input_ids": ids, "token_type_ids": types, "attention_mask": mask}
-            output = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-            self._known.update(zip((pair for pair, _ in batch), output.tolist(), strict=True))
+            with self._lock:
+                del self._awaited[key]
+                if logits:
+                    self._known[key] = logits
+                if len(self._known) > _REMEMBERED:
+                    self._known.popitem(last=False)
+        seconds.append(time.monotonic() - began)
+        return logits
 
 
 class LocalModels:
     def __init__(self, cache: Path) -> None:
         self._cache = cache
         self._lock = threading.Lock()
-        self._loaded: dict[str, CrossEncoder] = {}
+        self._loaded: dict[str, _Scores] = {}
+        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="inference")
 
-    def _get(self, name: str) -> CrossEncoder:
+    def _get(self, name: str) -> _Scores:
         with clock.stopped(), self._lock:
             if name not in self._loaded:
-                self._loaded[name] = CrossEncoder(prepare(name, self._cache, log.info))
+                self._loaded[name] = _Scores(Encoder(prepare(name, self._cache, log.info)), self._threads)
             return self._loaded[name]
 
     def relevance(self, name: str, pairs: Sequence[Pair]) -> list[float]:
@@ -98,19 +86,19 @@ class LocalModels:
 
     def is_word(self, name: str, word: str) -> bool:
         """Whether `word` is common enough to be one token of the model's vocabulary."""
-        return any(map(self._get(name).has_token, (word, word.removesuffix("s"))))
+        return any(map(self._get(name).encoder.has_token, (word, word.removesuffix("s"))))
 
     def inferences(self, name: str, pairs: Sequence[Pair]) -> list[tuple[float, float]]:
         """For each (premise, hypothesis), the log-odds that it follows, and that its opposite does."""
         if not pairs:
             return []
         model = self._get(name)
-        if "entailment" not in model.labels:
+        if "entailment" not in model.encoder.labels:
             raise SetupError(f"The checker {name} has no label called entailment.")
         logits = np.array(model.logits(pairs))
 
         def odds(label: str) -> list[float]:
-            if (n := model.labels.get(label)) is None:  # a model of two labels never finds a contradiction
+            if (n := model.encoder.labels.get(label)) is None:  # a model of two labels never finds a contradiction
                 return [_NEVER] * len(pairs)
             return list(map(float, logits[:, n] - np.logaddexp.reduce(np.delete(logits, n, axis=1), axis=1)))
 
