@@ -14,7 +14,7 @@ from nightdesk.errors import Unreadable
 from nightdesk.files import decode, json_values, key_name, read_bytes, reading, real_path
 from nightdesk.tables import dates, layouts
 from nightdesk.tables.columns import Cell, Column, is_value
-from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, delimited, sheets, text_of, too_long
+from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, check_area, delimited, sheets, text_of, too_long
 from nightdesk.tables.headers import divide, filled, is_total
 from nightdesk.tables.numbers import UNDER_ONE
 
@@ -86,6 +86,8 @@ def _from_json(text: str) -> _Data:
             raise Unreadable(f'{unit} {number}: give an object, such as {{"date": "2025-03-31", "value": 12}}')
         if value:
             records.append((number, {names.setdefault(key_name(name), name): cell for name, cell in value.items()}))
+
+    check_area(len(records), len(names))
 
     def flat(cell: object) -> object:
         return json.dumps(cell, ensure_ascii=False) if isinstance(cell, dict | list) else cell

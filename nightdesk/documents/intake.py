@@ -45,10 +45,9 @@ class Reader(NamedTuple):
 
 
 def _walk(folder: Path, skip: Collection[Path]) -> Iterator[Path]:
-    def unlistable(error: OSError) -> None:
-        raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}.")
-
-    for parent, folders, names in os.walk(folder, onerror=unlistable):
+    """With the folders in it that cannot be listed, so that they are named among the unreadable."""
+    unlisted: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
         folders[:] = sorted(
             name
             for name in folders
@@ -56,6 +55,9 @@ def _walk(folder: Path, skip: Collection[Path]) -> Iterator[Path]:
         )
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
         yield from (path for path in paths if path.suffix.lower() in BY_SUFFIX.keys() | _OTHER_DOCUMENTS)
+    if unlisted and Path(unlisted[0].filename) == folder:
+        raise InputError(f"Cannot read the folder {folder}: {unlisted[0].strerror}.")
+    yield from (Path(error.filename) for error in unlisted)
 
 
 def find_files(paths: Sequence[Path], home: Path, flag: str = "--docs") -> list[Path]:
@@ -165,6 +167,7 @@ def take_in(
     fenced = {
         file: "it is a link that leads out of the configured folders" for file in files if _leads_out(file, shared)
     }
+    fenced |= {file: "it is a folder that cannot be opened" for file in files if os.path.isdir(file)}  # noqa: PTH112
     files = [file for file in files if file not in fenced]
     read, unopened, refused = snapshot_files(files, Reader(_version, _read), store, progress)
     unreadable = [clean(f"{path}: {cause}") for path, cause in sorted((fenced | unopened | refused).items())]

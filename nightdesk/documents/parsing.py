@@ -11,7 +11,7 @@ from markdown_it.token import Token
 
 from nightdesk.errors import Unreadable
 
-DEEPEST_MARKDOWN = 100  # a level of a list counts as two
+DEEPEST_MARKDOWN = 60  # a level of a list counts as two
 TOO_DEEP = "it is nested too deeply"
 _KEPT = 100  # levels of HTML, below which wrappers are taken away
 _WRAPPERS = ("div", "span", "font", "b", "i", "u", "em", "strong", "center", "section", "blockquote")
@@ -42,7 +42,7 @@ def html_tree(text: str) -> Any:
 
 def whole(tokens: Sequence[Token]) -> Sequence[Token]:
     """Of a Markdown parser whose `maxNesting` is `DEEPEST_MARKDOWN`."""
-    if any(token.level >= DEEPEST_MARKDOWN - 1 for token in tokens):
+    if any(token.level >= DEEPEST_MARKDOWN - 1 and token.type != "inline" for token in tokens):
         raise Unreadable(TOO_DEEP)
     return tokens
 

@@ -8,11 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nightdesk.domain.words import clean
 from nightdesk.errors import Unreadable
 from nightdesk.files import unfenced
+
+if TYPE_CHECKING:
+    from nightdesk.tables.xlsx import Survey
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 DELIMITERS = "\t;,|"  # a tie goes to the earlier, because cells often hold commas
@@ -117,6 +120,12 @@ def too_long(most: int) -> Unreadable:
     return Unreadable(f"it has more than {most:,} rows")
 
 
+def check_area(rows: int, columns: int) -> None:
+    """One very long line makes every row as wide."""
+    if rows * columns > MOST_CELLS:
+        raise Unreadable(f"it spans more than {MOST_CELLS:,} cells")
+
+
 def delimited(text: str, most: int, delimiter: str | None = None) -> Grid:
     """Of at most `most` rows. A title and a header are let through besides."""
     text = unfenced(text)
@@ -124,6 +133,7 @@ def delimited(text: str, most: int, delimiter: str | None = None) -> Grid:
     lines = list(itertools.islice(_lines(text, delimiter), most + MOST_ABOVE + 1))
     if len(lines) > most + MOST_ABOVE:
         raise too_long(most)
+    check_area(len(lines), max((len(line.cells) for line in lines), default=0))
     if text.count('"') % 2 and (spilt := [line for line in lines if any("\n" in cell for cell in line.cells)]):
         raise Unreadable(f"line {spilt[-1].number}: a quotation mark is opened and never closed")
     return Grid(lines, "line", delimiter=delimiter)
@@ -139,19 +149,28 @@ def _filled_down(sheet: Any) -> list[list[Any]]:
     return rows
 
 
+def _surveyed(data: bytes) -> "dict[str, Survey]":
+    """Calamine copies a text into each cell that repeats it, and ends the process when memory runs out."""
+    from nightdesk.tables import archives, ods, xlsx
+
+    with archives.unzipped(data, _MOST_XML) as archive:
+        surveyed, (area, characters) = xlsx.surveys(archive), ods.size(archive)
+    check_area(area, 1)
+    if characters + sum(survey.characters for survey in surveyed.values()) > _MOST_XML:
+        raise Unreadable(f"its text unpacks to more than {_MOST_XML // 1_000_000} MB")
+    return surveyed
+
+
 def _sheets(data: bytes, most: int) -> Iterator[Grid]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from nightdesk.tables.archives import unzipped
-    from nightdesk.tables.xlsx import Survey, surveys
-
-    surveyed = surveys(unzipped(data, _MOST_XML)) if data.startswith(b"PK") else {}
+    surveyed = _surveyed(data) if data.startswith(b"PK") else {}
     book, room, rows = CalamineWorkbook.from_filelike(io.BytesIO(data)), MOST_CELLS, 0
     for about in book.sheets_metadata:
         if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
             continue
-        area, signs = surveyed.get(about.name, Survey(0, {}))
-        # Calamine lays out every cell up to the farthest one, and ends the process when memory runs out.
+        area, signs, _ = surveyed.get(about.name, (0, {}, 0))
+        # Calamine lays out every cell up to the farthest one.
         if area <= room:
             sheet = book.get_sheet_by_name(about.name)
             area = (sheet.total_height + 1) * (sheet.total_width + 1)

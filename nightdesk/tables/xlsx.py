@@ -10,6 +10,7 @@ from nightdesk.tables.archives import INERT, beside, parsed
 from nightdesk.tables.grids import ERROR
 
 _BOOK, _LINKS, _STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
+_SHARED = "xl/sharedStrings.xml"
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _CURRENCY = re.compile(r'\[\$([^\]-]+)|(?<!\[)([$€£¥₹₩₽])|"\s*([A-Z]{3})\s*"')
 _CELL = re.compile(r"([A-Z]+)(\d+)")
@@ -18,6 +19,7 @@ _CELL = re.compile(r"([A-Z]+)(\d+)")
 class Survey(NamedTuple):
     area: int  # from the first cell to the last row and column that hold something
     signs: dict[tuple[int, int], str]  # "%", a currency or ERROR, by row and column, counted from 1
+    characters: int = 0  # of the texts that its cells share, each as often as it is used
 
 
 def sign_of(number_format: str) -> str:
@@ -36,8 +38,18 @@ def _signs_by_style(archive: zipfile.ZipFile) -> dict[str, str]:
     return {str(n): sign for n, sign in enumerate(map(sign_of, used)) if sign}
 
 
-def _survey(archive: zipfile.ZipFile, member: str, by_style: dict[str, str]) -> Survey:
-    signs, row, height, width = {}, 0, 0, 0
+def _shared_lengths(archive: zipfile.ZipFile) -> list[int]:
+    lengths: list[int] = []
+    if _SHARED in archive.namelist():
+        with archive.open(_SHARED) as file:
+            for _, text in etree.iterparse(file, tag="{*}si", **INERT):
+                lengths.append(sum(map(len, text.itertext())))
+                text.clear()
+    return lengths
+
+
+def _survey(archive: zipfile.ZipFile, member: str, by_style: dict[str, str], lengths: list[int]) -> Survey:
+    signs, row, height, width, characters = {}, 0, 0, 0, 0
     with archive.open(member) as file:
         for _, cells in etree.iterparse(file, tag="{*}row", **INERT):
             row, column = int(cells.get("r", row + 1)), 0
@@ -48,20 +60,22 @@ def _survey(archive: zipfile.ZipFile, member: str, by_style: dict[str, str]) -> 
                     column = sum((ord(letter) - 64) * 26**n for n, letter in enumerate(reversed(named[1])))
                 if len(cell):
                     height, width = max(height, row), max(width, column)
+                    if cell.get("t") == "s" and (index := (cell[-1].text or "").strip()).isdecimal():
+                        characters += sum(lengths[int(index) : int(index) + 1])
                     if sign := ERROR if cell.get("t") == "e" else by_style.get(cell.get("s", "0")):
                         signs[row, column] = sign
             cells.clear()
-    return Survey(height * width, signs)
+    return Survey(height * width, signs, characters)
 
 
 def surveys(archive: zipfile.ZipFile) -> dict[str, Survey]:
     """By the sheet's name. Empty for an archive of another format."""
     if not {_BOOK, _LINKS} <= (members := set(archive.namelist())):
         return {}
-    by_style = _signs_by_style(archive)
+    by_style, lengths = _signs_by_style(archive), _shared_lengths(archive)
     targets = {link.get("Id"): beside(_BOOK, link.get("Target", "")) for link in parsed(archive, _LINKS)}
     return {
-        sheet.get("name"): _survey(archive, targets[link], by_style)
+        sheet.get("name"): _survey(archive, targets[link], by_style, lengths)
         for sheet in parsed(archive, _BOOK).iterfind("{*}sheets/*")
         for link in sheet.xpath("@*[local-name() = 'id']")
         if targets.get(link) in members
