@@ -14,9 +14,11 @@ from nightdesk.errors import Unreadable
 from nightdesk.files import decode, json_values, key_name, read_bytes, reading, real_path
 from nightdesk.tables import dates, layouts
 from nightdesk.tables.columns import Cell, Column, is_value
-from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, check_area, delimited, sheets, text_of, too_long
+from nightdesk.tables.delimited import delimited
+from nightdesk.tables.grids import SHEET_SUFFIXES, Grid, Line, check_area, text_of, too_long
 from nightdesk.tables.headers import divide, filled, is_total
 from nightdesk.tables.numbers import UNDER_ONE
+from nightdesk.tables.workbooks import sheets
 
 __all__ = ["Cell", "Table", "read_series", "read_table"]
 

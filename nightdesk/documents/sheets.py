@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from nightdesk.documents.builder import Builder
 from nightdesk.documents.lines import ends_sentence
-from nightdesk.tables.grids import Grid, Line, delimited, sheets, text_of, too_long
+from nightdesk.tables.delimited import delimited
+from nightdesk.tables.grids import Grid, Line, text_of, too_long
 from nightdesk.tables.headers import Parts, divide, filled
+from nightdesk.tables.workbooks import sheets
 
 MOST_ROWS = 100_000
 

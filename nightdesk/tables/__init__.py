@@ -1,6 +1,6 @@
 """The one reader of tables, under batches, data files and documents.
 
-`grids` gives the cells of CSV and spreadsheets, `headers` finds what names them, and `numbers` and `dates` read them.
+`delimited` and `workbooks` give `grids` of cells, `headers` finds what names them, and `numbers` and `dates` read them.
 """
 
 from nightdesk.tables.rows import Row, Wanted, read_rows

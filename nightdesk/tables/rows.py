@@ -9,21 +9,10 @@ from typing import Any, NamedTuple
 from nightdesk.domain.words import clean, count_words
 from nightdesk.errors import InputError, Unreadable
 from nightdesk.files import decode, json_values, key_name, read_bytes, reading, unfenced, yaml_value
-from nightdesk.tables.grids import (
-    DELIMITERS,
-    ONE_COLUMN,
-    SHEET_SUFFIXES,
-    Erred,
-    Grid,
-    Line,
-    delimited,
-    first_lines,
-    is_empty,
-    sheets,
-    text_of,
-    too_long,
-)
+from nightdesk.tables.delimited import DELIMITERS, ONE_COLUMN, delimited, first_lines
+from nightdesk.tables.grids import SHEET_SUFFIXES, Erred, Grid, Line, is_empty, text_of, too_long
 from nightdesk.tables.headers import filled, is_total
+from nightdesk.tables.workbooks import sheets
 
 MOST_ROWS = 5000
 _OTHER_DOCUMENTS = (".docx", ".doc", ".pdf", ".rtf", ".numbers", ".zip")

@@ -1,0 +1,17 @@
+"""Settings: what they are, and where they come from."""
+
+from nightdesk.settings.groups import McpServer, RoleSettings, WebhookSettings, WorkerSettings, base_url
+from nightdesk.settings.loading import FILE, PREFIX, load
+from nightdesk.settings.model import Settings
+
+__all__ = [
+    "FILE",
+    "PREFIX",
+    "McpServer",
+    "RoleSettings",
+    "Settings",
+    "WebhookSettings",
+    "WorkerSettings",
+    "base_url",
+    "load",
+]
