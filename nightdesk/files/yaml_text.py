@@ -95,7 +95,7 @@ def _refuse_repeats(node: yaml.Node, *, is_top: bool = False) -> None:
 
 
 def _laid_out(text: str) -> str:
-    return _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), unfenced(text))
+    return unfenced(_LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text) if "\xa0" in text else text)
 
 
 def _fault(error: Exception, text: str) -> str:
