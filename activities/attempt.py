@@ -8,16 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any, TypeVar
 
-import sqlalchemy as sa
 import structlog
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from nightdesk.domain.messages import ASKING, ENDED, PAUSED, TIMEOUT_GRACE, WRONG_LEDGER, Position
 from nightdesk.domain.run import UNFINISHED
-from nightdesk.errors import Asking, Ended, Interruption, Paused, Wait
+from nightdesk.errors import Asking, Ended, Interruption, LedgerUnavailable, Paused, Wait
 from nightdesk.research.desk import Desk, Job
 from nightdesk.stack.executions import send_notices
+from nightdesk.store.disk import is_lack_of_room
 from nightdesk.telemetry.scrubbing import scrub
 
 log = structlog.get_logger()
@@ -61,8 +61,9 @@ class Attempts:
             raise ApplicationError(str(wait), type="Wait", next_retry_delay=delay, category=_BENIGN) from None
         except (Paused, Asking, Ended) as stop:
             raise ApplicationError(str(stop), type=_STOPS[type(stop)], non_retryable=True, category=_BENIGN) from None
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-            raise ApplicationError(f"The ledger is unavailable: {getattr(error, 'orig', error)}", type="Wait") from None
+        except LedgerUnavailable as error:
+            log.warning("step interrupted", reason=str(error))
+            raise ApplicationError(str(error), type="Wait") from None
         except Exception as error:
             log.exception("step failed")
             raise await asyncio.to_thread(self._count, at, name, error) from None
@@ -104,6 +105,11 @@ class Attempts:
             log.info("step interrupted", reason=str(interruption))
             _note(job, name, interruption)
             raise
+        except Exception as error:
+            if isinstance(error, LedgerUnavailable) or not is_lack_of_room(error):
+                raise
+            _note(job, name, wait := Wait("room on the worker's disk, which is full", 5 * run.brief.timeouts.retry))
+            raise wait from error
         job.record.update_task(at.task, waiting="")
         log.info("step done")
         return result

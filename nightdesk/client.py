@@ -180,8 +180,14 @@ class Client(Site):
         record = self.ledger.find(run_id)
         waiting, polling = self.reconcile([record.run()])
         run, folder = record.run(), self.folder(record.id)
-        write_folder(record, run, folder)
-        found: dict[str, object] = {"folder": str(folder), "report_path": str(folder / REPORT) if run.report else None}
+        try:
+            write_folder(record, run, folder)
+        except OSError as error:
+            self.say(
+                f"Cannot write {folder}: {error.strerror}. The ledger has the run, and `export` prints its report."
+            )
+        has_report = run.report and (folder / REPORT).exists()
+        found: dict[str, object] = {"folder": str(folder), "report_path": str(folder / REPORT) if has_report else None}
         if run.status in UNFINISHED:
             if run.stage in IN_LINE and polling:
                 waiting = self.batches.lost(self.ledger.batches.find(run.batch))

@@ -29,6 +29,10 @@ class SetupError(NightdeskError):
     """A part that runs need (the ledger, Temporal, a local model) cannot be had."""
 
 
+class LedgerUnavailable(SetupError):
+    """The ledger is locked, full or out of reach. That may pass, and what it holds is safe."""
+
+
 class Unreadable(NightdeskError):
     """A file or page holds no text that can be used."""
 

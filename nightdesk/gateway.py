@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import structlog
-from sqlalchemy.exc import DBAPIError
 
 from nightdesk import clock
 from nightdesk.domain.brief import Budget, Shared
@@ -23,6 +22,7 @@ from nightdesk.errors import (
     CallError,
     Ended,
     Failed,
+    LedgerUnavailable,
     Offline,
     OverBudget,
     Paused,
@@ -120,8 +120,8 @@ class Gateway:
             while not over.wait(self._lease / 4):
                 try:
                     self._calls.renew(key, turn.number, self._lease)
-                except DBAPIError as error:
-                    log.warning("lease not renewed", run=self._record.id, key=key, error=str(error.orig))
+                except LedgerUnavailable as error:
+                    log.warning("lease not renewed", run=self._record.id, key=key, error=str(error))
 
         threading.Thread(target=renew, daemon=True).start()
         try:
@@ -161,10 +161,20 @@ class Gateway:
             self._calls.settle(call.key, turn.number, "error", {"message": clean(scrub(repr(error)))}, None)
             raise
         else:
-            self._calls.settle(call.key, turn.number, "done", result, spend)
+            self._keep(call, turn, result, spend)
             log.info("call done", run=self._record.id, key=call.key, service=call.service)
             if call.provider:
                 self._providers.answered(call.provider, self._brief.notify)
+
+    def _keep(self, call: Call, turn: Granted, result: Any, spend: Spend | None) -> None:
+        """A result that has been paid for is held until the ledger takes it."""
+        while True:
+            try:
+                return self._calls.settle(call.key, turn.number, "done", result, spend)
+            except LedgerUnavailable as error:
+                log.warning("result not yet stored", run=self._record.id, key=call.key, error=str(error))
+                with clock.stopped():
+                    time.sleep(self._retry)
 
     def _after(self, error: CallError, call: Call, turn: Granted) -> None:
         """Settle a failed attempt as a wait, an error, the call's result, a pause or the end of the run."""

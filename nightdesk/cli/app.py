@@ -1,5 +1,6 @@
 """The commands that run and control research, and the entry to all of them."""
 
+import errno
 import json
 import os
 import sys
@@ -269,5 +270,6 @@ def invoke(arguments: list[str]) -> int:
         message, code = str(error), 2 if isinstance(error, InputError) else 1
     except OSError as error:
         message, code = f"{error.filename or 'The system'}: {error.strerror or error}.", 1
+        message += " Free some space, then run this again." * (error.errno in (errno.ENOSPC, errno.EDQUOT))
     say(f"nightdesk: {' '.join(message.split())}")
     return code

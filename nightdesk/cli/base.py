@@ -1,19 +1,25 @@
 """What the commands share. Results go to standard output; progress and errors go to standard error."""
 
 import json
+import time
+from collections.abc import Callable
 from logging import WARNING
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from nightdesk.cli import naming
 from nightdesk.cli.terminal import put, say
-from nightdesk.errors import InputError
+from nightdesk.errors import InputError, LedgerUnavailable
 
 if TYPE_CHECKING:
     from nightdesk.client import Client
+    from nightdesk.reports.status import RunStatus
     from nightdesk.request import Request
+
+T = TypeVar("T")
+_LOOK_AGAIN = 1.0  # seconds
 
 app = typer.Typer(
     help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
@@ -60,6 +66,18 @@ def print_json(value: object) -> None:
     put(json.dumps(value, ensure_ascii=False, indent=2))
 
 
+def _outlasting(watch: Callable[[], T]) -> T:
+    """Runs wait out a ledger that is restarted, locked or full, and so does the command that follows them."""
+    said = ""
+    while True:
+        try:
+            return watch()
+        except LedgerUnavailable as error:
+            if not said:
+                say(said := f"{error} Waiting until it is back; Ctrl-C leaves.")
+            time.sleep(_LOOK_AGAIN)
+
+
 def show(client: "Client", run_id: str, as_json: bool, *, asking: bool = True) -> None:
     from nightdesk.cli import printing
 
@@ -70,12 +88,15 @@ def show(client: "Client", run_id: str, as_json: bool, *, asking: bool = True) -
 def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -> int:
     from nightdesk.cli import asking, printing, progress
 
+    def watch() -> "RunStatus":
+        return progress.watch(client.follow(run_id))
+
     if detach:
         show(client, run_id, as_json) if as_json else put(run_id)
         say(f"To follow it: nightdesk wait {run_id}")
         return 0
     try:
-        while (last := progress.watch(client.follow(run_id))).status == "awaiting_approval" and asking.is_possible():
+        while (last := _outlasting(watch)).status == "awaiting_approval" and asking.is_possible():
             if last.approval and not asking.ask(client, run_id, last.approval):
                 break
     except KeyboardInterrupt:
@@ -86,7 +107,7 @@ def follow(client: "Client", run_id: str, as_json: bool, detach: bool = False) -
         print_json(asked | last.model_dump(mode="json"))  # as `compute` prints it when it needs no run
     elif last.approval:
         printing.print_approval(last.approval) if not asking.is_possible() else None
-    elif last.report_path and last.ended_at:
+    elif last.ended_at and client.ledger.record(run_id).run().report:
         printing.print_markdown(client.export(run_id, "markdown") or "")
     printing.say_outcome(last)
     return EXIT_CODES[last.status]
@@ -118,7 +139,9 @@ def follow_batch(client: "Client", name: str, as_json: bool, detach: bool = Fals
     if client.ledger.batches.find(name).together:
         return follow_experiment(client, name, as_json, detach)
     try:
-        last = client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
+        last = _outlasting(
+            lambda: client.batches.status(name) if detach else progress.watch_batch(client.batches.follow(name))
+        )
     except KeyboardInterrupt:
         say(f"Detached; the batch goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
         return 130
@@ -134,7 +157,7 @@ def follow_experiment(client: "Client", name: str, as_json: bool, detach: bool =
     from nightdesk.cli import printing, progress
 
     try:
-        progress.watch_experiment([] if detach else client.experiments.follow(name))
+        _outlasting(lambda: progress.watch_experiment([] if detach else client.experiments.follow(name)))
     except KeyboardInterrupt:
         say(f"Detached; the experiment goes on. Come back with `nightdesk wait {name}`, or stop it with `cancel`.")
         return 130

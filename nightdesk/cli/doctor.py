@@ -16,8 +16,14 @@ from nightdesk.sources import choice
 from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER
 from nightdesk.stack import binary, state
 from nightdesk.stack.connection import target
+from nightdesk.store import disk
 
 Part = dict[str, Any]
+
+
+def _home(client: Client) -> Part:
+    disk.check_room(client.settings.home)
+    return {"detail": str(client.settings.home)}
 
 
 def _ledger(client: Client) -> Part:
@@ -131,7 +137,7 @@ def _connectors(client: Client) -> Part:
 def examine(client: Client) -> dict[str, Any]:
     settings = client.settings
     parts: dict[str, Callable[[Client], Part]] = {
-        "home": lambda _: {"detail": str(settings.home)},
+        "home": _home,
         "ledger": _ledger,
         "server": _server,
         "worker": _worker,

@@ -82,9 +82,23 @@ def export(
     return 0
 
 
+def _replace(path: Path, content: bytes) -> None:
+    """A write that fails leaves neither half a file, nor less than was there."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout
+        path.write_bytes(content)
+        return
+    draft = path.with_name(f".nightdesk-{os.getpid()}")
+    try:
+        draft.touch(path.stat().st_mode if path.exists() else 0o666)
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def _write(content: bytes, output: Path | None) -> None:
     try:
-        output.write_bytes(content) if output else sys.stdout.buffer.write(content)
+        _replace(output, content) if output else sys.stdout.buffer.write(content)
     except BrokenPipeError:
         raise
     except OSError as error:

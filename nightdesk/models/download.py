@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from nightdesk.domain.base import digest
 from nightdesk.errors import SetupError
+from nightdesk.store import disk
 
 _GRAPH_VERSION = 2
 _ONNX_FILES = ("model.onnx", "onnx/model.onnx")
@@ -52,11 +51,20 @@ def _assemble(name: str, folder: Path) -> None:
     convert(weights, folder)
 
 
+def _cause(name: str, error: Exception) -> str:
+    if disk.is_lack_of_room(error):
+        return "the disk is full. Free some space, or move NIGHTDESK_CACHE and HF_HOME to another disk."
+    said = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    if isinstance(error, SetupError) or Path(name).is_absolute():
+        return f"{said}."
+    return f"{said}. Check its name and the connection, then run this again."
+
+
 def prepare(name: str, cache: Path, say: Callable[[str], None]) -> Path:
     """`name` is a model on the Hugging Face hub, or the absolute path of a folder."""
-    folder = model_folder(name, cache)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
+    if (folder := model_folder(name, cache)).exists():
+        return folder
+    with disk.taking_turns(Path(f"{folder}.lock"), say, f"getting the model {name}"):
         if not folder.exists():
             origin = "Preparing" if Path(name).is_absolute() else "Downloading from huggingface.co"
             say(f"{origin}, once: the model {name}, into {folder.parent}")
@@ -64,8 +72,9 @@ def prepare(name: str, cache: Path, say: Callable[[str], None]) -> Path:
             draft.mkdir(exist_ok=True)
             try:
                 _assemble(name, draft)
+                draft.rename(folder)
             except Exception as error:  # the hub's client raises many kinds, its HTTP library's among them
-                cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-                raise SetupError(f"Cannot get the model {name}: {cause}") from error
-            draft.rename(folder)
+                raise SetupError(f"Cannot get the model {name}: {_cause(name, error)}") from error
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     return folder

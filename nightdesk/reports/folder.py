@@ -117,8 +117,9 @@ def write_folder(record: Record, run: Run, folder: Path) -> None:
         views[REPORT] = lambda: as_markdown(record) or ""
         views |= {"table.csv": lambda: as_csv(record)} if run.brief.survey else {}
         views |= {name: text.__str__ for name, text in artifacts_of(record).items()}
-        if written_at and not is_final and (folder / REPORT).exists():
-            (folder / REPORT).replace(folder / f"report-before-retry-{int(written_at) + 1}.md")
+        earlier = folder / f"report-before-retry-{int(written_at or 0) + 1}.md"
+        if written_at and not is_final and (folder / REPORT).exists() and not earlier.exists():
+            (folder / REPORT).replace(earlier)
     for name, view in views.items():
         if not (is_final and (folder / name).exists()):
             write_whole(folder / name, view())

@@ -6,17 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from filelock import FileLock
+
 from nightdesk.domain.brief import Brief, Model
 from nightdesk.domain.recipe import View
 from nightdesk.domain.run import UNFINISHED, Run
 from nightdesk.domain.source import Source
-from nightdesk.errors import InputError, SetupError
+from nightdesk.errors import InputError, LedgerUnavailable, SetupError
 from nightdesk.models.download import prepare
 from nightdesk.models.providers import HOSTED, find_key, key_name
 from nightdesk.service.places import LOCAL, Places
 from nightdesk.service.uploads import Uploads
 from nightdesk.settings import Settings
 from nightdesk.stack import embedded, state
+from nightdesk.store import disk
 from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.store.record import Record
 
@@ -85,6 +88,7 @@ class Site:
     def up(self) -> None:
         """Start the embedded stack if that is the one in use, and wait until Temporal answers."""
         _ = self.ledger
+        disk.check_room(self.settings.home)
         self.start_stack()
         self.executions.has_worker(_STACK_PATIENCE if self.settings.embedded else 0)
         self.executions.send_notices(self.ledger)
@@ -98,7 +102,7 @@ class Site:
 
     def revive(self) -> None:
         """Start an embedded stack that was killed, as opposed to stopped with `down`."""
-        if self.is_down and state.read(self.settings.home):
+        if self.is_down and state.read(self.settings.home) and not disk.is_full(self.settings.home):
             self.start_stack()
 
     def brief(self, request: "Request", view: View = "general") -> Brief:
@@ -185,7 +189,8 @@ class Site:
             for name, base in reached:
                 found = choice.keys(name, self.settings) if choice.address(name, self.settings) == base else {}
                 keys |= {f"{base} {variable}": value for variable, value in found.items()}
-        self.settings.store_keys(keys | self.settings.webhook_keys())
+        with FileLock(self.settings.home / "keys.lock"):  # or else one of two commands would lose its keys
+            self.settings.store_keys(keys | self.settings.webhook_keys())
 
     def _points_elsewhere(self, model: Model) -> bool:
         """Whether the settings now name another server, whose key this model's server must not be sent."""
@@ -200,6 +205,8 @@ class Site:
         """
         if not (runs := [run for run in runs if run.status in UNFINISHED]):
             return "", None
+        if self.settings.embedded and disk.is_full(self.settings.home):
+            return f"room on the disk that holds {self.settings.home}, which is full", None
         if self.is_down:
             return "the background stack, which is down; `nightdesk up` starts it", False
         try:
@@ -208,6 +215,8 @@ class Site:
             self.executions.send_notices(self.ledger)
             if not (idle := self.executions.idle_queues()):
                 return "", True
+        except LedgerUnavailable:
+            raise
         except SetupError as error:
             return f"Temporal. {error}", None
         if self.settings.embedded:

@@ -6,38 +6,47 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
-
 from nightdesk.errors import SetupError
+from nightdesk.store import disk
 
-PACKAGE = "temporalio-cli >=1.7,<2"
+CHANNEL, PACKAGE = "conda-forge", "temporalio-cli >=1.7,<2"
 
 
 def find(cache: Path) -> Path | None:
     if on_path := shutil.which("temporal"):
         return Path(on_path).absolute()
-    return cache / "temporal" / "bin" / "temporal" if (cache / "temporal" / "complete").exists() else None
+    program = cache / "temporal" / "bin" / "temporal"
+    return program if (cache / "temporal" / "complete").exists() and program.exists() else None
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, downloads: Path) -> None:
     import rattler
 
-    records = await rattler.solve(["conda-forge"], [PACKAGE], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+    gateway, machine = rattler.Gateway(cache_dir=downloads), rattler.VirtualPackage.detect()
+    records = await rattler.solve([CHANNEL], [PACKAGE], gateway=gateway, virtual_packages=machine)
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
 
 
 def obtain(cache: Path, say: Callable[[str], None]) -> Path:
-    prefix = cache / "temporal"
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{prefix}.lock"):
+    """Each try begins afresh, so that nothing of a download that was cut off is ever run."""
+    if found := find(cache):
+        return found
+    prefix, downloads = cache / "temporal", cache / "temporal.partial"
+    with disk.taking_turns(cache / "temporal.lock", say, "downloading the Temporal server"):
         if found := find(cache):
             return found
         say(f"Downloading from conda-forge, once: the Temporal server (about 50 MB), into {prefix}")
-        shutil.rmtree(prefix, ignore_errors=True)
+        for folder in (prefix, downloads):
+            shutil.rmtree(folder, ignore_errors=True)
         try:
-            asyncio.run(_install(prefix))
+            asyncio.run(_install(prefix, downloads))
         except Exception as error:  # rattler's errors share no base class
+            if disk.is_lack_of_room(error) or disk.is_full(cache):
+                raise SetupError(f"Cannot download Temporal. {disk.no_room(cache)}") from error
             cause = str(error).strip().partition("\n")[0]
-            raise SetupError(f"Cannot download Temporal ({cause}). Go online, or put `temporal` on PATH.") from error
+            advice = "Check the connection and run this again, or put `temporal` on PATH."
+            raise SetupError(f"Cannot download Temporal ({cause}). {advice}") from error
+        finally:
+            shutil.rmtree(downloads, ignore_errors=True)
         (prefix / "complete").touch()
     return prefix / "bin" / "temporal"

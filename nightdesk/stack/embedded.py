@@ -17,6 +17,7 @@ from nightdesk.models.providers import HOSTED, SERVER_KEY
 from nightdesk.settings import FILE, PREFIX, Settings
 from nightdesk.stack import binary, state
 from nightdesk.stack.state import State
+from nightdesk.store import disk
 from nightdesk.telemetry import tracing
 
 _SECRETS = {SERVER_KEY, *(key for hosted in HOSTED.values() for key in hosted.keys)}
@@ -75,15 +76,16 @@ def _environment(settings: Settings) -> dict[str, str]:
 def start(settings: Settings, say: Callable[[str], None]) -> State:
     """Returns once the processes exist, which is before the server answers."""
     home, build = settings.home, _build(settings)
-    with FileLock(home / "start.lock"):
+    with disk.taking_turns(home / "start.lock", say, "starting or stopping the background stack"):
         if (found := running(home)) and found.build == build:
             return found
+        disk.check_room(home)
         program = binary.obtain(settings.cache, say)
         if found:
             say("Restarting the background stack, whose code or settings have changed. Runs will go on.")
             state.end(home, found.supervisor, grace=15)
         (home / "logs").mkdir(exist_ok=True)
-        with (home / "logs" / "supervisor.log").open("ab") as output:
+        with (log := home / "logs" / "supervisor.log").open("ab") as output:
             command = [sys.executable, "-P", "-m", "nightdesk.stack.supervisor", str(home), str(program), build]
             supervisor = Popen(
                 command, stdin=DEVNULL, stdout=output, stderr=output, cwd=home / "logs",
@@ -94,7 +96,8 @@ def start(settings: Settings, say: Callable[[str], None]) -> State:
             if (found := running(home)) and found.worker:
                 return found
             time.sleep(0.05)
-        raise SetupError(f"The background stack did not start. See {home / 'logs' / 'supervisor.log'}.")
+        last_words = log.read_text(errors="replace").strip().rpartition("\n")[2].rstrip(".") or "it gave no cause"
+        raise SetupError(f"The background stack did not start: {last_words}. See {log}.")
 
 
 def stop(home: Path) -> bool:

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 import structlog
 from temporalio.client import Client
 
-from nightdesk.errors import InputError
+from nightdesk.errors import InputError, SetupError
 from nightdesk.store import schema
 from nightdesk.store.gauges import Gauge, gauges
 from nightdesk.store.ledger import Ledger
@@ -80,7 +80,7 @@ class Health:
         found: list[Gauge] = []
         try:
             found = _answer(self._readers.submit(gauges, self.ledger.database)) if self.ledger else []
-        except (sa.exc.SQLAlchemyError, TimeoutError) as error:
+        except (sa.exc.SQLAlchemyError, SetupError, TimeoutError) as error:
             log.warning("gauges not read", error=type(error).__name__)
         reached = {"ledger": float(bool(found)), "temporal": float(_passes(self._temporal_answers))}
         own = Gauge("reachable", "Whether this worker reaches a service that it needs.", "service", reached)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _DYNAMIC_CONFIG = (
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
     "matching.enableFairness=true",
+    "frontend.enableServerVersionCheck=false",  # or else it reports to its makers once a day
 )
 
 
@@ -64,6 +66,7 @@ class Supervisor:
             state.end_children(home, old)
         ports = {"port": free_port(old.port if old else 0), "ui_port": free_port()}
         self._state = State(build=build, supervisor=os.getpid(), **ports)
+        self._recorded: State | None = None
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -73,6 +76,7 @@ class Supervisor:
             while (self._home / "logs").exists():  # a deleted home takes its stack with it
                 for name in ("server", "worker"):
                     self._tend(name)
+                    self._record()
                 if self._stop.wait(0.1):
                     break
         finally:
@@ -113,7 +117,13 @@ class Supervisor:
         self._started[name] = time.monotonic()
         pid = self._children[name].pid
         self._state = replace(self._state, server=pid) if name == "server" else replace(self._state, worker=pid)
-        state.write(self._home, self._state)
+
+    def _record(self) -> None:
+        """A disk that fills up must not end a stack that is under way: its runs go on when there is room again."""
+        if self._recorded != self._state:
+            with suppress(OSError) if self._recorded else nullcontext():
+                state.write(self._home, self._state)
+                self._recorded = self._state
 
     def _keep_histories(self) -> None:
         """The dev server would delete a closed run's history after a day."""

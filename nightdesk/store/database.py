@@ -10,12 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
-from nightdesk.errors import InputError, SetupError
-from nightdesk.store import schema
+from nightdesk.errors import InputError, LedgerUnavailable, SetupError
+from nightdesk.store import disk, schema
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 HEAD = max(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 _MIGRATION_LOCK = 0x6E696768
+LOCK_PATIENCE = 30.0  # seconds that SQLite waits for another writer
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
@@ -30,7 +31,7 @@ def _engine(address: str) -> sa.Engine:
     except (sa.exc.ArgumentError, ValueError):
         raise InputError("NIGHTDESK_DATABASE_URL is not a URL such as postgresql://user@host/db.") from None
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-        engine = sa.create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
+        engine = sa.create_engine(url, connect_args={"timeout": LOCK_PATIENCE}, pool_size=8, max_overflow=-1)
         sa.event.listen(engine, "connect", _prepare_sqlite)
         return engine
     if url.get_backend_name() not in ("postgresql", "postgres"):
@@ -42,6 +43,28 @@ def _engine(address: str) -> sa.Engine:
         raise InputError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
 
 
+def _cause(error: Exception) -> str:
+    """The driver's own words. SQLAlchemy's would quote the statement and its values."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+
+
+def _fault(url: sa.URL, error: sa.exc.DBAPIError | sa.exc.TimeoutError) -> SetupError | None:
+    """None where the statement was at fault, and not the database."""
+    code, cause = getattr(getattr(error, "orig", None), "sqlite_errorname", ""), _cause(error)
+    file = Path(url.database or "")
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return SetupError(f"The ledger {file} is damaged ({cause}). Restore it from a backup, or move it away.")
+    if code == "SQLITE_FULL" or (code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")) and disk.is_full(file.parent)):
+        return LedgerUnavailable(disk.no_room(file.parent))
+    if code.startswith("SQLITE_BUSY"):
+        return LedgerUnavailable(
+            f"The ledger {file} is locked. Close the program that is writing to it, such as a database browser."
+        )
+    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError) or error.connection_invalidated:
+        return LedgerUnavailable(f"The ledger cannot be had: {cause}. It is at {file if code else repr(url)}.")
+    return None
+
+
 class Database:
     def __init__(self, address: str) -> None:
         self.engine = _engine(address)
@@ -51,25 +74,35 @@ class Database:
             with FileLock(f"{self.engine.url.database}.lock") if self.is_sqlite else nullcontext():
                 self._migrate()
             self.id: str = self.read(sa.select(schema.identity))[0].id
-        except sa.exc.DBAPIError as error:
-            self.close()
-            cause = str(error.orig).splitlines()[0]
-            raise SetupError(f"Cannot open the ledger at {self.engine.url!r}: {cause}") from error
         except SetupError:
             self.close()
             raise
+        except sa.exc.DBAPIError as error:
+            self.close()
+            raise SetupError(f"Cannot open the ledger at {self.engine.url!r}: {_cause(error)}.") from error
 
     def close(self) -> None:
         self.engine.dispose()
 
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """Every use of the database passes here, so that its faults reach callers as errors of ours."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            if fault := _fault(self.engine.url, error):
+                raise fault from error
+            raise
+
     def read(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-        with self.engine.connect() as connection:
+        with self.connect() as connection:
             return connection.execute(query).all()
 
     @contextmanager
     def write(self, run_id: str | None = None) -> Iterator[sa.Connection]:
         """A short transaction, the only one on `run_id`. Never hold it across a network call."""
-        with self.engine.begin() as connection:
+        with self.connect() as connection, connection.begin():
             if self.is_sqlite:
                 # A read-then-write transaction fails at once if another commits first, whatever the timeout.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -90,7 +123,9 @@ class Database:
             connection.execute(insert.on_conflict_do_nothing(), rows)
 
     def _migrate(self) -> None:
-        if sa.inspect(self.engine).has_table("alembic_version"):
+        with self.connect() as connection:
+            is_new = not sa.inspect(connection).has_table("alembic_version")
+        if not is_new:
             version = self.read(sa.text("SELECT version_num FROM alembic_version"))[0][0]
             if version == HEAD:
                 return

@@ -115,7 +115,7 @@ class Forecasts:
         """
         order = (_F.run != "", _BY.asc().nulls_last(), _F.created_at.desc(), _F.id)
         query = sa.select(schema.forecasts).where(_standing(standing, today)).order_by(*order)
-        with self._database.engine.connect() as connection:
+        with self._database.connect() as connection:
             if not run:
                 return _whole(connection, connection.execute(query.limit(limit)).all())
             report = connection.scalar(sa.select(_R.report).where(_R.id == run))
@@ -127,7 +127,7 @@ class Forecasts:
 
     def starting(self, start: str, limit: int) -> list[Forecast]:
         query = sa.select(schema.forecasts).where(_F.id.startswith(start, autoescape=True), ~_LAPSED)
-        with self._database.engine.connect() as connection:
+        with self._database.connect() as connection:
             return _whole(connection, connection.execute(query.order_by(_F.id).limit(limit)).all())
 
     def resolve(self, name: str, outcome: bool, *, overruling: bool) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -16,6 +17,16 @@ def _with_trace(_logger: object, _method: str, event: EventDict) -> EventDict:
 
 def _scrubbed(_logger: object, _method: str, event: EventDict) -> EventDict:
     return scrubbing.scrub_values(event)
+
+
+class _Lines(structlog.WriteLogger):
+    """A line that cannot be written, as on a full disk, is dropped: it must not fail the work that it tells of."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    log = debug = info = warn = warning = fatal = failure = err = error = critical = exception = msg
 
 
 def configure(level: int = logging.INFO, settings: Settings | None = None) -> None:
@@ -39,10 +50,11 @@ def configure(level: int = logging.INFO, settings: Settings | None = None) -> No
             colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
         ),
     ]
+    lines = _Lines(sys.stderr)
     structlog.configure(
         processors=[*shared, *last],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: lines,
     )
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -15,7 +14,7 @@ from nightdesk.errors import Conflict, InputError, NightdeskError, NotFound
 from nightdesk.telemetry.scrubbing import scrub
 from nightdesk.web.rendering import page
 
-HANDLED = (NightdeskError, HTTPException, RequestValidationError, OSError, OperationalError)
+HANDLED = (NightdeskError, HTTPException, RequestValidationError, OSError)
 _CODES = ((NotFound, 404), (Conflict, 409), (InputError, 422), (NightdeskError, 503))
 
 
@@ -46,7 +45,5 @@ def handle(request: Request, error: Exception) -> Response:
         return problem(request, 422, f"{place or 'The body'}: {cause}.")
     if isinstance(error, OSError):
         return problem(request, 503, f"The server could not read or write a file: {error.strerror or error}.")
-    if isinstance(error, OperationalError):
-        return problem(request, 503, f"The ledger cannot be had: {str(error.orig).splitlines()[0]}.")
     status = next(code for kind, code in _CODES if isinstance(error, kind))
     return problem(request, status, request.app.state.client.uploads.unplaced(str(error)))
