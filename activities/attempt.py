@@ -63,7 +63,7 @@ class Attempts:
             raise ApplicationError(str(stop), type=_STOPS[type(stop)], non_retryable=True, category=_BENIGN) from None
         except LedgerUnavailable as error:
             log.warning("step interrupted", reason=str(error))
-            raise ApplicationError(str(error), type="Wait") from None
+            raise ApplicationError(str(error), type="Wait", category=_BENIGN) from None
         except Exception as error:
             log.exception("step failed")
             raise await asyncio.to_thread(self._count, at, name, error) from None
