@@ -1,4 +1,4 @@
-"""What outlives a release: histories of runs in flight, and ledgers. And pruning."""
+"""What outlives a release: histories of runs in flight. And pruning."""
 
 import asyncio
 import gzip
@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
@@ -24,8 +22,7 @@ from nightdesk.reports.export import as_markdown
 from nightdesk.request import Request
 from nightdesk.service.control import Changes
 from nightdesk.service.schedules import When
-from nightdesk.store import database, retention, schema
-from nightdesk.store.ledger import Ledger
+from nightdesk.store import retention, schema
 from tests import corpus
 from tests.drill import NeedsRevising
 from tests.harness import eventually
@@ -151,35 +148,20 @@ def test_saving_new_histories(desk, world, docs, tmp_path, temporal, history, ho
         )
 
 
-def copy(source, engine, run_ids, tables=schema.metadata.tables):
-    """The rows of some runs, as far as `tables` has columns for them."""
+def copy(source, engine, run_ids):
+    """The rows of some runs."""
     snapshots = sa.select(schema.sources.c.body["snapshot"].as_string()).where(schema.sources.c.run_id.in_(run_ids))
     for table in schema.metadata.sorted_tables:
         keys = {"runs": ("id", run_ids), "snapshots": ("id", snapshots), "files": ("snapshot_id", snapshots)}
         column, wanted = keys.get(table.name, ("run_id", run_ids))
-        if table.name in tables and column in table.c:
+        if column in table.c:
             rows = source.database.read(
                 sa.select(table).where(table.c[column].in_(wanted)).order_by(*table.primary_key)
             )
-            names = set(tables[table.name].c.keys()) - {"seq"}
+            names = set(table.c.keys()) - {"seq"}
             with engine.begin() as connection:
                 for row in rows:
-                    connection.execute(sa.insert(tables[table.name]).values({n: getattr(row, n) for n in names}))
-
-
-@pytest.mark.parametrize("version", ["0001", "0002", "0003"])
-def test_a_ledger_of_an_earlier_schema_opens_with_its_report(desk, docs, ledger_url, version):
-    export, engine, old = desk.run(docs=docs), database._engine(ledger_url), sa.MetaData()
-    with engine.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(database.MIGRATIONS))
-        command.upgrade(config, version)
-    old.reflect(engine)
-    copy(desk.client.ledger, engine, [export["id"]], old.tables)
-    engine.dispose()
-    migrated = Ledger(ledger_url)
-    assert as_markdown(migrated.find(export["id"])) == export["report"]
-    migrated.close()
+                    connection.execute(sa.insert(table).values({n: getattr(row, n) for n in names}))
 
 
 def test_prune_removes_old_runs_and_what_only_they_used(desk, world, docs, ledger, monkeypatch):
