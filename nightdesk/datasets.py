@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,16 @@ class _Data:
     columns: list[Column]
     delimiter: str
 
-    def values(self, column: Column) -> list[Cell]:
-        customs = {way for other in self.columns for way in other.shown}
+    @cached_property
+    def _customs(self) -> set[str]:
+        """Found once: with years across the header, each of thousands of rows is a column."""
+        customs = {way for column in self.columns for way in column.shown}
         if self.delimiter == "," and "," not in customs:  # where commas part the cells, the point is the decimal mark
             customs.add(".")
-        return column.values(customs)
+        return customs
+
+    def values(self, column: Column) -> list[Cell]:
+        return column.values(self._customs)
 
     def named(self, wanted: str) -> Column:
         """The start of a name will do: Google Trends calls a column "python: (Worldwide)"."""
@@ -73,7 +79,7 @@ def _data(grid: Grid, header: Sequence[object], body: Sequence[Line]) -> _Data:
 
 
 def _from_json(text: str) -> _Data:
-    values, unit = json_values(text), "line"
+    values, unit = json_values(text, most=MOST_ROWS), "line"
     if len(values) == 1:
         whole = values[0][1]
         lists = [part for part in (whole.values() if isinstance(whole, dict) else [whole]) if isinstance(part, list)]

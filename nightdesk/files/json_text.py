@@ -1,6 +1,7 @@
 """JSON and JSON Lines, as people write them. Faults raise `Unreadable`."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -42,9 +43,9 @@ def _is_too_deep(value: object) -> bool:
     return True
 
 
-def _values(text: str, decoder: json.JSONDecoder) -> list[tuple[int, Any]]:
-    at, line, counted, values = 0, 1, 0, []
-    while start := _START.search(text, at):
+def _values(text: str, decoder: json.JSONDecoder, most: float) -> list[tuple[int, Any]]:
+    at, line, counted, values = 0, 1, 0, list[tuple[int, Any]]()
+    while len(values) <= most and (start := _START.search(text, at)):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
         try:
             value, at = decoder.raw_decode(text, counted)
@@ -61,13 +62,16 @@ def _values(text: str, decoder: json.JSONDecoder) -> list[tuple[int, Any]]:
     return values
 
 
-def json_values(text: str, decimal: Callable[[str], object] = float) -> list[tuple[int, Any]]:
-    """Each with its line: of JSON Lines, of one value, or of values that are spread over several lines each."""
+def json_values(text: str, decimal: Callable[[str], object] = float, most: float = math.inf) -> list[tuple[int, Any]]:
+    """Each with its line: of JSON Lines, of one value, or of values that are spread over several lines each.
+
+    It stops at the first value beyond `most`.
+    """
     text, decoder = unfenced(text), json.JSONDecoder(strict=False, object_pairs_hook=_object, parse_float=decimal)
     try:
-        return _values(text, decoder)
+        return _values(text, decoder, most)
     except Unreadable:
-        return _values(strict(text), decoder)
+        return _values(strict(text), decoder, most)
 
 
 def json_items(text: str) -> list[tuple[str, int, Any]]:

@@ -180,7 +180,7 @@ def _rows(data: bytes, suffix: str, wanted: Wanted) -> Iterable[Row]:
         return _from_list(yaml_value(text, as_text=True) or [], wanted)
     if suffix not in (".jsonl", ".ndjson", ".json"):
         return (_from_csv if suffix in (".csv", ".tsv") else _from_text)(text, wanted)
-    if len(values := json_values(text)) == 1 and not isinstance(values[0][1], str):
+    if len(values := json_values(text, most=MOST_ROWS)) == 1 and not isinstance(values[0][1], str):
         return _from_list(values[0][1], wanted)
     return (_row(f"line {line}", value, wanted) for line, value in values)
 
