@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -10,6 +11,7 @@ from typing import Any, Literal
 import uvicorn
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.responses import JSONResponse
 
 from nightdesk.client import Client
@@ -35,6 +37,8 @@ _GRACE = 5  # seconds, for requests under way when it is stopped
 
 
 def application(client: Client, door: Door) -> FastAPI:
+    # FastAPI silences this while it builds a body's validator, but ours are built later, on their first use.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     # FastAPI's own pages of documentation load their scripts from another host.
     app = FastAPI(
         title="nightdesk",
