@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -49,10 +51,16 @@ class Completion(Frozen):
     searched: list[Any] = Field([], exclude=True)  # what the search tool returned, in the provider's shape
 
 
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates takes more CPU time than all the rest of a call."""
+    return httpx2.create_ssl_context()
+
+
 @asynccontextmanager
 async def _client(model: Model, key: str | None, searches: bool) -> AsyncIterator[Client]:
     """Imported late, as each provider's package takes seconds. Their own retries are off: Temporal retries."""
-    async with httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10)) as http:
+    async with httpx2.AsyncClient(verify=_tls(), timeout=httpx2.Timeout(None, connect=10)) as http:
         if model.provider == "anthropic":
             from anthropic import AsyncAnthropic
             from pydantic_ai.models.anthropic import AnthropicModel
