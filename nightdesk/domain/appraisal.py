@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import permutations
@@ -98,7 +98,7 @@ class Appraiser:
                 on[check.subject].append(check)
         groups = [*merged(claims), *([claim] for claim in claims if claim.method == "asserted")]
         standing = [g for g in groups if not any(has_lapsed(self.sources[e.source_id][0]) for e in g[0].evidence[:1])]
-        mirrored = list(_mirrored(standing, on))
+        mirrored = _mirrored(standing, on)
         rivals = _rivals(groups)
         return {group[0].id: self._appraise(group, on, mirrored, rivals[group[0].id]) for group in groups}
 
@@ -187,13 +187,13 @@ class Appraiser:
         self,
         group: Sequence[Claim],
         on: Mapping[str, list[Check]],
-        mirrored: Sequence[tuple[Evidence, Evidence]],
+        mirrored: Mapping[str, Sequence[tuple[int, Evidence, Evidence]]],
         rivals: Sequence[Evidence],
     ) -> Appraisal:
         claim, checks = group[0], [check for member in group for check in on.get(member.id, [])]
         own = [entry for member in group for entry in member.evidence]
         found = [*rivals, *(entry for check in checks for entry in check.evidence)]
-        for denial, denied in mirrored:
+        for _, denial, denied in sorted(m for name in {e.source_id for e in own} for m in mirrored.get(name, ())):
             if any(map(denial.overlaps, own)) and not any(map(denied.overlaps, found)):
                 found.append(denied)
         deal = next((deal for deal in self.deals if deal.is_counted and deal.is_stated_by(claim)), None)
@@ -248,12 +248,20 @@ def _rivals(groups: Iterable[Sequence[Claim]]) -> Mapping[str, list[Evidence]]:
     return found
 
 
-def _mirrored(groups: Iterable[Sequence[Claim]], on: Mapping[str, list[Check]]) -> Iterator[tuple[Evidence, Evidence]]:
-    """Each contradicting quote, with the quote that it contradicts. A claim that rests on the first is disputed too."""
-    for claim in (claim for group in groups for claim in group if claim.method != "asserted"):
-        for entry in (entry for check in on.get(claim.id, []) for entry in check.evidence):
-            if entry.stance == "contradicts":
-                yield entry, claim.evidence[0].model_copy(update={"stance": "contradicts"})
+def _mirrored(
+    groups: Iterable[Sequence[Claim]], on: Mapping[str, list[Check]]
+) -> Mapping[str, list[tuple[int, Evidence, Evidence]]]:
+    """By source, each contradicting quote, numbered, with the quote that it contradicts.
+
+    A claim that rests on the first is disputed too.
+    """
+    claims = (claim for group in groups for claim in group if claim.method != "asserted")
+    quotes = ((claim, entry) for claim in claims for check in on.get(claim.id, []) for entry in check.evidence)
+    found = defaultdict(list)
+    for n, (claim, entry) in enumerate(quotes):
+        if entry.stance == "contradicts":
+            found[entry.source_id].append((n, entry, claim.evidence[0].model_copy(update={"stance": "contradicts"})))
+    return found
 
 
 def _source(claim: Claim, checks: Sequence[Check]) -> Attack:

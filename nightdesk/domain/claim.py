@@ -1,6 +1,7 @@
 """Claims, their evidence, and the checks on them."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -19,6 +20,7 @@ Outcome = Literal["passed", "warned", "failed", "not_run"]
 # grounding: a claim or a sentence against its quote. source and counter: the adversary's. compute: a calculation.
 # The rest: a critic's.
 CheckKind = Literal["grounding", "source", "counter", "compute"] | Critic
+_ALIKE = 0.75  # of their stems, that claims which repeat each other share
 
 
 class Proposal(Frozen):
@@ -84,7 +86,7 @@ def repeats(first: Claim, second: Claim) -> bool:
         return True
     a, b = first.text, second.text
     return (
-        overlap(a, b) >= 0.75
+        overlap(a, b) >= _ALIKE
         # One word in place of another may be the subject, or the direction of an effect.
         and (stems(a) <= stems(b) or stems(b) <= stems(a))
         and figures(a) == figures(b)
@@ -98,18 +100,32 @@ def merged(claims: Iterable[Claim]) -> Sequence[Sequence[Claim]]:
     return _merged(tuple(claims))
 
 
-@lru_cache(maxsize=32)  # the live view asks four times a second, and every pair of claims is compared
+def _marks(claim: Claim, uses: Counter[str]) -> set[tuple[str, ...]]:
+    """Claims that repeat each other have one of these in common, so no others need be compared.
+
+    Two sets of stems that are `_ALIKE` share one of their rarest few, in any one order of rarity.
+    """
+    rarest = sorted(stems(claim.text), key=lambda stem: (uses[stem], stem))
+    few = rarest[: len(rarest) - math.ceil(_ALIKE * len(rarest)) + 1] or [""]
+    marks = [*(("stem", stem) for stem in few), *(("source", entry.source_id) for entry in claim.evidence)]
+    return {(claim.entity, claim.field, *mark) for mark in (*marks, *[("value",)] * bool(claim.value))}
+
+
+@lru_cache(maxsize=32)  # the live view asks four times a second
 def _merged(claims: tuple[Claim, ...]) -> Sequence[Sequence[Claim]]:
+    found = [claim for claim in claims if claim.support == "supported" and claim.method != "asserted"]
+    uses = Counter(stem for claim in found for stem in stems(claim.text))
     groups: list[list[Claim]] = []
-    by_cell: dict[tuple[str, str], list[list[Claim]]] = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: (-claim.relevance, claim.id)):
-        if claim.support == "supported" and claim.method != "asserted":
-            rivals = by_cell[claim.entity, claim.field]
-            if group := next((group for group in rivals if repeats(claim, group[0])), None):
-                group.append(claim)
-            else:
-                groups.append([claim])
-                rivals.append(groups[-1])
+    marked: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for claim in sorted(found, key=lambda claim: (-claim.relevance, claim.id)):
+        marks = _marks(claim, uses)
+        rivals = (groups[n] for n in sorted({n for mark in marks for n in marked[mark]}))
+        if group := next((group for group in rivals if repeats(claim, group[0])), None):
+            group.append(claim)
+        else:
+            for mark in marks:
+                marked[mark].append(len(groups))
+            groups.append([claim])
     return groups
 
 

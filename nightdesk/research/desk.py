@@ -131,7 +131,7 @@ class Job:
         return [s for s in sources if s.id in inherited or (s.private and not s.via)]
 
     def stored_index(self, sources: Sequence[Source]) -> Index:
-        record, doing = self.record, next(s.doing for s in self.record.tasks() if s.task.id == self.task.id)
+        record, doing = self.record, self.record.doing(self.task.id)
 
         def progress(done: int) -> None:
             record.update_task(self.task.id, doing=f"indexing {done} of {len(sources)} documents")

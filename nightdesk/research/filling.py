@@ -81,7 +81,7 @@ def settle(job: Job) -> None:
         proposed = record.result(job.at.key("propose"), Proposed)
         sources = Dossier([], record.sources(passage.source_id for passage in sifted.passages))
         filling = Filling(job.task, names_of(job), sources, job.grounding(SURVEYOR))
-        known = [*(claim for claim in record.all(Claim) if claim.entity == job.task.specialist), *sifted.claims]
+        known = [*record.having(Claim, "entity", job.task.specialist), *sifted.claims]
         rows: list[Row] = list(sifted.claims)
         refused, unread = dict(sifted.refused), _unread(job, sifted, proposed)
         for n, entry in enumerate(proposed.entries or ()):

@@ -12,7 +12,7 @@ from nightdesk.domain.critiques import unread
 from nightdesk.domain.gates import next_move
 from nightdesk.domain.messages import Attention, Finished, Move, Ready
 from nightdesk.domain.moves import Add, Ask, Drop, Stop
-from nightdesk.domain.plan import Plan, Task, failures_in_a_row, without_repeats
+from nightdesk.domain.plan import PASSES, Plan, Task, failures_in_a_row, without_repeats
 from nightdesk.domain.plan_rules import plan_fault, unrevisable
 from nightdesk.domain.report import Report
 from nightdesk.domain.run import UNFINISHED
@@ -70,6 +70,20 @@ def _do_without(job: Job, tasks: Sequence[Task], cause: str) -> None:
         job.record.drop(improving, cause)
 
 
+def _rest_of_pass(job: Job, finished: Sequence[Finished], count: int) -> list[Task]:
+    """No gate has a say while a survey's pass goes well and has `count` tasks left, so the ledger is not read whole."""
+    if not job.brief.survey or any(entry.error or entry.stopped for entry in finished):
+        return []
+    ended = job.record.all(Task, [entry.task for entry in finished])
+    if len({task.step for task in ended}) != 1 or ended[0].kind not in PASSES:
+        return []
+    return left if len(left := job.record.in_line(ended[0].step, count)) == count else []
+
+
+def _ready(tasks: Sequence[Task]) -> list[Ready]:
+    return [Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents)) for t in tasks]
+
+
 def advance(job: Job, finished: Sequence[Finished]) -> Move:
     """Note the tasks that ended, apply the gates, and give the tasks that can run. None: the run is over."""
     record = job.record
@@ -82,6 +96,9 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
     if (status := record.run().status) not in UNFINISHED:
         return Move(status=status)
     late, due = _lateness(job)
+    most = job.brief.recipe.parallel
+    if not late and (next_ones := _rest_of_pass(job, finished, 2 * most)):
+        return Move(status=status, ready=_ready(next_ones), at_once=most, due=due)
     if late:
         _do_without(job, [state.task for state in record.tasks() if state.status == "pending"], late)
     while isinstance(move := next_move(replace(record.facts(), late=late)), Add | Drop):
@@ -99,12 +116,7 @@ def advance(job: Job, finished: Sequence[Finished]) -> Move:
         reason = f"{failures} tasks failed in a row, the last with {last}. To go on: nightdesk resume {record.id}"
         record.pause(reason)
         raise Paused(reason)
-    most = job.brief.recipe.parallel
-    # Hundreds may be ready, and all that is given here stays in the history.
-    ready = [
-        Ready(task=t.id, kind=t.kind, private=bool(t.assignment and t.assignment.in_documents))
-        for t in move.tasks[: 2 * most]
-    ]
+    ready = _ready(move.tasks[: 2 * most])  # hundreds may be, and all that is given here stays in the history
     abandoned = [state.task.id for state in tasks if late and state.status == "dropped"]
     return Move(
         status=status, ready=ready, at_once=1 if failures >= SLOW_DOWN_AFTER else most, due=due, abandoned=abandoned

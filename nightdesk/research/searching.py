@@ -52,7 +52,7 @@ class Found(Frozen):
 
 
 def own_rounds(job: Job) -> list[Round]:
-    return [entry for entry in job.record.all(Round) if entry.specialist == job.task.specialist]
+    return job.record.having(Round, "specialist", job.task.specialist)
 
 
 def count_pairs(searches: Sequence[Lead]) -> int:

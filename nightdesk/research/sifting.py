@@ -1,6 +1,7 @@
 """The second step of a survey's task: take what is labelled, and rank the passages that may hold the rest."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from pydantic import Field
 
@@ -20,6 +21,7 @@ from nightdesk.research.desk import Job
 from nightdesk.research.querying import query_row
 from nightdesk.research.searching import own_rounds
 from nightdesk.research.seeking import Sought, columns_of, entity_of
+from nightdesk.store.ledger import Ledger
 
 _FEW_DOCUMENTS = 30  # are all looked at
 _HITS, _SOURCES_PER_SEARCH, _MOST_OWNED = 60, 8, 40
@@ -35,10 +37,17 @@ class Sifted(Frozen):
     refused: dict[str, str] = Field(default_factory=dict)
 
 
+@lru_cache(maxsize=8)
+def _names(ledger: Ledger, run_id: str) -> Names:
+    record = ledger.record(run_id)
+    assert record.brief.survey
+    words = " ".join(f"{c.words} {c.description} {' '.join(c.labels)}" for c in record.brief.survey.fields.values())
+    return Names(entities_of(record.tasks()), words)
+
+
 def names_of(job: Job) -> Names:
-    assert job.brief.survey
-    words = " ".join(f"{c.words} {c.description} {' '.join(c.labels)}" for c in job.brief.survey.fields.values())
-    return Names(entities_of(job.record.tasks()), words)
+    """The first pass gives every entity its task at once, so all tasks of a survey can share these."""
+    return _names(job.desk.ledger, job.record.id)
 
 
 def passage_key(column: Column, passage: Passage) -> str:

@@ -19,7 +19,7 @@ from nightdesk.store import schema
 from nightdesk.store.batches import Batches, Schedules
 from nightdesk.store.database import Database
 from nightdesk.store.experiments import Experiments
-from nightdesk.store.lifecycle import log, run_of
+from nightdesk.store.lifecycle import RUNS, log, run_of
 from nightdesk.store.memories import Memories
 from nightdesk.store.notices import Notices
 from nightdesk.store.providers import Providers
@@ -132,7 +132,7 @@ class Ledger:
 
     def runs(self, which: Selection = Selection()) -> list[Run]:
         """Newest first."""
-        query = sa.select(schema.runs).where(_R.created_at >= which.since)
+        query = RUNS.where(_R.created_at >= which.since)
         query = query.where(_R.status.in_(which.statuses)) if which.statuses else query
         query = query.where(_R.batch == which.batch) if which.batch else query
         query = query.where(_R.schedule == which.schedule) if which.schedule else query

@@ -1,14 +1,16 @@
 """Changes to a run's own row. Each commits together with its event, and with the notice that it calls for."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from nightdesk.domain.brief import Amendment
+from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.changes import Change, in_words, tally
 from nightdesk.domain.notice import NoticeType, notice
 from nightdesk.domain.run import PUBLISHED, UNFINISHED, Run, Stage, Status
@@ -16,6 +18,14 @@ from nightdesk.domain.words import clean
 from nightdesk.store import notices, schema
 from nightdesk.store.database import Database
 from nightdesk.store.forecasts import Forecasts
+
+# What `run_of` takes. The brief comes as text, by which it is known again.
+RUNS = sa.select(*(sa.cast(c, sa.Text).label(c.name) if c.name == "brief" else c for c in schema.runs.c))
+
+
+@lru_cache(maxsize=32)  # each step reads its run several times, and a survey's brief names every entity
+def _brief(text: str) -> Brief:
+    return Brief.model_validate(json.loads(text))
 
 
 def moment(seconds: float) -> datetime:
@@ -26,7 +36,7 @@ def run_of(row: sa.Row[*tuple[Any, ...]]) -> Run:
     plain = {name: getattr(row, name) for name in ("id", "status", "reason", "stage", "batch", "schedule", "report")}
     return Run(
         **plain,
-        original=row.brief,
+        original=_brief(row.brief),
         amendments=row.amendments or (),
         retries=row.retries,
         created_at=moment(row.created_at),
@@ -52,13 +62,11 @@ class Lifecycle:
         self._database = database
         self._row = schema.runs.c.id == run_id
         self.connection = connection
-        self.run = run_of(
-            connection.execute(sa.select(schema.runs).where(self._row).with_for_update(key_share=True)).one()
-        )
+        self.run = run_of(connection.execute(RUNS.where(self._row).with_for_update(key_share=True)).one())
 
     def set(self, **values: object) -> None:
         self.connection.execute(sa.update(schema.runs).where(self._row).values(values))
-        self.run = run_of(self.connection.execute(sa.select(schema.runs).where(self._row)).one())
+        self.run = run_of(self.connection.execute(RUNS.where(self._row)).one())
 
     def log(self, kind: str, text: str, key: str = "") -> None:
         log(self.connection, self.run.id, kind, key, text)

@@ -13,7 +13,7 @@ from nightdesk.domain.run import Run
 from nightdesk.files import write_whole
 from nightdesk.store import schema
 from nightdesk.store.database import Database
-from nightdesk.store.lifecycle import run_of
+from nightdesk.store.lifecycle import RUNS, run_of
 
 _VERSION = 1  # raise it when a figure is added, or counted otherwise
 _R, _E, _C = schema.runs.c, schema.events.c, schema.calls.c
@@ -21,7 +21,7 @@ _R, _E, _C = schema.runs.c, schema.events.c, schema.calls.c
 
 def every_run(database: Database, *, experiments: bool) -> list[Run]:
     """Newest first. Trials can outnumber the other runs by far, so they are left out before any is parsed."""
-    query = sa.select(schema.runs).order_by(_R.created_at.desc(), _R.id.desc())
+    query = RUNS.order_by(_R.created_at.desc(), _R.id.desc())
     is_trial = sa.func.coalesce(_R.brief["experiment"].as_string(), "") != ""
     return [run_of(row) for row in database.read(query if experiments else query.where(~is_trial))]
 

@@ -1,11 +1,12 @@
 """One run's rows in the ledger."""
 
+import json
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import sqlalchemy as sa
 
@@ -35,7 +36,7 @@ from nightdesk.store.approvals import Approvals
 from nightdesk.store.calls import Calls
 from nightdesk.store.database import Database
 from nightdesk.store.experiments import Experiments
-from nightdesk.store.lifecycle import Lifecycle, changing, log, run_of
+from nightdesk.store.lifecycle import RUNS, Lifecycle, changing, log, run_of
 from nightdesk.store.notices import Notices
 from nightdesk.store.providers import Providers
 from nightdesk.store.snapshots import Snapshots
@@ -80,7 +81,7 @@ class Record:
         return sa.select(table).where(table.c.run_id == self.id)
 
     def run(self) -> Run:
-        return run_of(self._database.read(sa.select(schema.runs).where(schema.runs.c.id == self.id))[0])
+        return run_of(self._database.read(RUNS.where(schema.runs.c.id == self.id))[0])
 
     @cached_property
     def brief(self) -> Brief:
@@ -136,6 +137,13 @@ class Record:
     def add(self, rows: Sequence[Row]) -> None:
         with self._database.write(self.id) as connection:
             self.insert(connection, rows)
+
+    def having(self, kind: type[R], field: str, value: str) -> list[R]:
+        """The run's own rows with this value. Of what may be thousands, only those that mention it are parsed."""
+        table = TABLES[kind]
+        mentions = sa.cast(table.c.body, sa.Text).contains(json.dumps(value), autoescape=True)
+        rows = self._database.read(self._select(table).where(mentions).order_by(table.c.seq))
+        return cast(list[R], [kind.model_validate(row.body) for row in rows if row.body.get(field) == value])
 
     def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
         """A trial's documents are stored once for its experiment, and read as if they were rows of its own."""
@@ -221,6 +229,16 @@ class Record:
         rows = self._database.read(self._select(schema.tasks).order_by(schema.tasks.c.seq))
         return [TaskState(task=row.body, **{name: getattr(row, name) for name in state}) for row in rows]
 
+    def in_line(self, step: str, limit: int) -> list[Task]:
+        """The first of a pass's tasks that have not ended."""
+        columns = schema.tasks.c
+        alike = columns.id.startswith(f"{step}.", autoescape=True) & (columns.status == "pending")
+        rows = self._database.read(self._select(schema.tasks).where(alike).order_by(columns.seq).limit(limit))
+        return [task for row in rows if (task := Task.model_validate(row.body)).step == step]
+
+    def doing(self, task_id: str) -> str:
+        return str(self._database.read(self._select(schema.tasks).where(schema.tasks.c.id == task_id))[0].doing)
+
     def _pending(self, task_id: str) -> sa.Update:
         """Tasks that have ended stay as they are."""
         columns = schema.tasks.c
@@ -291,8 +309,13 @@ class Record:
 
     def out_of_time(self, task: str, share: float, under_way: float = 0) -> str:
         """Which time budget has run out, if one has. The run's work may take up only `share` of its own."""
-        budget = self.brief.budget
-        if self.work_seconds() + under_way > share * budget.seconds:
+        budget, steps = self.brief.budget, schema.steps.c
+        left = share * budget.seconds - under_way
+        # The work took no longer than from its first step to its last, which spares reading every step.
+        at_most = sa.select(sa.func.max(steps.ended_at) - sa.func.min(steps.ended_at - steps.seconds))
+        if (
+            self._database.read(at_most.where(steps.run_id == self.id))[0][0] or 0
+        ) > left and self.work_seconds() > left:
             return "the time budget ran out"
         return (
             "the task's time budget ran out"
