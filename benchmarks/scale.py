@@ -47,7 +47,7 @@ from nightdesk.store.record import Record
 from nightdesk.store.snapshots import about
 from tests import harness
 
-QUESTION = "What does the specification say about type hints?"
+QUESTION = "Does type checking happen at runtime when a function has type hints?"
 FIELDS = ("price", "staff", "offices", "customers")
 CLAIMS_A_SOURCE = 20
 
@@ -189,12 +189,11 @@ class Documents(Bench):
             self.shell("up")
             stack = state.read(self.settings.home)
             worker, server = psutil.Process(stack.worker), psutil.Process(stack.server)
-            if not (pid := os.fork()):  # before there is a second thread
-                os._exit(int(self.shell("run", QUESTION, "--docs", "docs", "--depth", "quick").returncode != 0))
             threading.Thread(target=watch, args=(worker,)).start()
-            _, status, used = os.wait4(pid, 0)
-            assert not status, "the run failed"
-            return Cost(sum((*used[:2], *worker.cpu_times()[:2], *server.cpu_times()[:2])), max(sizes))
+            before = sum(os.times()[2:4])
+            done = self.shell("run", QUESTION, "--docs", "docs", "--depth", "quick")
+            assert done.returncode == 0, done.stderr
+            return Cost(sum((*os.times()[2:4], *worker.cpu_times()[:2], *server.cpu_times()[:2])) - before, max(sizes))
         finally:
             over.set()
             self.shell("down")
@@ -297,7 +296,8 @@ BENCHES = {kind.__name__.lower(): kind for kind in (Documents, Claims, Survey, R
 def compare(name: str, peps: list[Path], share: float, root: Path) -> None:
     kind = BENCHES[name]
     size = max(2, round(kind.SIZE * share))
-    peps = random.Random(0).sample(peps, min(size, len(peps))) if kind is Documents else peps
+    if kind is Documents:  # a share of them, with the one that answers the question
+        peps = sorted(random.Random(0).sample(peps, len(peps)), key=lambda path: path.stem != "pep-0484")[:size]
     tiny, *benches = [kind(peps, Path(tempfile.mkdtemp(dir=root)), count) for count in (2, size, 10 * size)]
     for job in ("prepare", *(job for job in kind.JOBS if job != "quick_run")):
         tiny.do(job)

@@ -1,14 +1,11 @@
 """The Python API. Each call opens the ledger and closes it again, so there is nothing for its user to close."""
 
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.machinery import ModuleSpec
 from os import PathLike, fspath
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, get_origin
 
@@ -33,7 +30,6 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Reach)
 File = str | PathLike[str]
 _log = logging.getLogger("nightdesk")
-_hiding_main = threading.Lock()
 
 
 class CheckOptions(TypedDict, total=False):
@@ -103,28 +99,9 @@ def _call(config: settings.Settings, action: Callable[[Client], T]) -> T:
     return outcome.result()
 
 
-@contextmanager
-def _main_hidden() -> Iterator[None]:
-    """Many documents are parsed in spawned processes, and each would run a script that has no `__main__` guard again.
-
-    multiprocessing leaves the main module alone if that is a package's `__main__`.
-    """
-    main = sys.modules["__main__"]
-    with _hiding_main:
-        spec, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-        try:
-            yield
-        finally:
-            main.__spec__ = spec
-
-
 def _started(action: Callable[[Client], str]) -> "Run":
-    def begin(client: Client) -> str:
-        with _main_hidden():
-            return action(client)
-
     config = settings.load()
-    return Run(_call(config, begin), config)
+    return Run(_call(config, action), config)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from importlib.metadata import version
@@ -24,15 +23,13 @@ from nightdesk.domain.platforms import SCHOLARLY
 from nightdesk.domain.recipe import Critic, Depth, Recipe, Role, Tier, View
 from nightdesk.domain.registration import Registration
 from nightdesk.domain.words import clean
-from nightdesk.errors import InputError, SetupError
+from nightdesk.errors import InputError
 from nightdesk.files import describe, read_yaml, real_path
 from nightdesk.models.providers import HOSTED
 from nightdesk.request import Request
 from nightdesk.settings import Settings
 from nightdesk.sources import choice
 from nightdesk.sources.families import CONNECTORS, MCP, PROVIDER
-from nightdesk.store.database import Database
-from nightdesk.store.versions import Versions
 
 LENGTHS = {"short": 400, "medium": 900, "long": 2000}
 _USUAL_LENGTHS: dict[Depth, str] = {"quick": "short", "standard": "medium", "deep": "long"}
@@ -43,8 +40,13 @@ def library_of(settings: Settings, recipe: str = recipes.DEFAULT) -> recipes.Lib
     return recipes.Library(CONNECTORS, (settings.home,)).beside(recipe)
 
 
-def make_brief(request: Request, settings: Settings, view: View = "general") -> Brief:
-    """`view` is the kind of recipe that the command can run."""
+def make_brief(
+    request: Request,
+    settings: Settings,
+    view: View = "general",
+    up_to_date: Callable[[dict[str, Role]], dict[str, Role]] = dict,
+) -> Brief:
+    """`view` is the kind of recipe that the command can run. `up_to_date` gives roles their improved instructions."""
     question = clean(request.question)
     if not any(character.isalnum() for character in question):
         raise InputError('The question is empty. Ask one, as in: nightdesk run "How does X work?"')
@@ -66,7 +68,7 @@ def make_brief(request: Request, settings: Settings, view: View = "general") -> 
     named = (*(focus or recipe.roles), *(name for step in recipe.steps for name in step.roles), DOCUMENTS, SERVICES)
     roles = {name: library.role(name) for name in ((SURVEYOR,) if view == "table" else named)}
     casting = _casting(settings, recipe, roles, critics, request.critic_model)
-    roles = _up_to_date(roles, settings) if roles.keys() & casting.keys() else roles
+    roles = up_to_date(roles) if roles.keys() & casting.keys() else roles
     if recipe.has("improve"):
         check_can_improve(casting, SURVEYOR, request.survey.criteria if request.survey else (), "--auto-improve")
     is_open = request.web or (view in ("general", "table") and not request.docs and not request.basis)
@@ -151,14 +153,6 @@ def _casting(
     tiers: dict[str, Tier] = dict.fromkeys(library_of(settings).files("roles"), "standard")
     everyone = cast_all(settings, tiers | {name: role.tier for name, role in roles.items()}, critic_model)
     return {name: entry for name, entry in everyone.items() if name in (*needed, *critics)}
-
-
-def _up_to_date(roles: dict[str, Role], settings: Settings) -> dict[str, Role]:
-    """This makes no ledger. One that cannot be opened is the news of whatever would start a run on it."""
-    if settings.database_url or Path(settings.ledger_url.removeprefix("sqlite:///")).is_file():
-        with suppress(SetupError), closing(Database(settings.ledger_url)) as database:
-            return Versions(database).up_to_date(roles)
-    return roles
 
 
 def _approving(request: Request, recipe: Recipe) -> Approving:

@@ -109,7 +109,8 @@ class Client(Site):
         """What a run would do. No model is asked, nothing is searched, and nothing is started."""
         from nightdesk.briefing import make_brief
 
-        return outline(self.take_in(request, make_brief(request, self.settings, request.view))[0])
+        brief = make_brief(request, self.settings, request.view, self.up_to_date)
+        return outline(self.take_in(request, brief)[0])
 
     def check(self, draft: Path | None, request: "Request", *, text: str | None = None, key: str = "") -> str:
         """Start a fact-check of a file, or of Markdown `text`. The request's question and recipe are not used."""
@@ -200,12 +201,7 @@ class Client(Site):
         return self.status(run_id, asking=False).model_copy(update={"approval": self.reading.pending(run_id)})
 
     def runs(self, which: Selection = EVERY_RUN) -> list[RunSummary]:
-        if which.batch:
-            self.ledger.batches.find(which.batch)
-        if which.schedule and not self.ledger.batches.of(which.schedule, 1):
-            self.ledger.schedules.find(which.schedule)
-        self.reconcile(self.ledger.runs(replace(which, statuses=UNFINISHED, limit=None, after="")))
-        return [summary(run) for run in self.ledger.runs(which)]
+        return [summary(run) for run in self.selected(which)]
 
     def summaries(self, run_ids: Sequence[str]) -> list[RunSummary]:
         return [summary(self.ledger.record(name).run()) for name in run_ids]

@@ -1,9 +1,9 @@
 """The commands that act on runs under way. Each takes one RUN, a batch's id, or the filters of `list`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,21 +22,10 @@ Target = Annotated[str | None, naming.argument("[RUN]", "a batch's id")]
 Words = Annotated[list[str], naming.argument("[RUN] TEXT", "a batch's id. Then the text, in quotes")]
 Version = Annotated[int | None, typer.Option(min=1, help="The version that you read. By default, the last shown here.")]
 By = Annotated[str, typer.Option(metavar="NAME", help="Who decides. By default, your user name.")]
-_LIVE = ("running", "awaiting_approval", "paused")
 
 
-def _apply(
-    name: str | None,
-    which: "Selection",
-    open_to: Collection[str],
-    act: Callable[["Client", str], None],
-    as_json: bool,
-    whole: Literal["pause", "resume", "cancel"] | None = None,
-) -> int:
-    """Of the runs that filters choose, those with a status in `open_to` are acted on. One refusal stops no other.
-
-    `whole` is the same act, for all of a batch.
-    """
+def _apply(name: str | None, which: "Selection", verb: str, act: Callable[["Client", str], None], as_json: bool) -> int:
+    """Of several runs, those that the verb fits are acted on. One refusal stops no other."""
     from nightdesk.cli import printing
     from nightdesk.client import EVERY_RUN
 
@@ -47,22 +36,13 @@ def _apply(
             act(client, run_id := client.ledger.resolve(name))
             show(client, run_id, as_json, asking=False)
             return 0
-        found = [run for run in client.runs(replace(which, batch=name or which.batch)) if run.status in open_to]
-        if name and whole:
-            client.control.tell_batch(name, whole)
-            printing.print_runs(client.summaries([run.id for run in found]), as_json, "No run was changed.")
-            return 0
-        # Those that are queued come first, or else each would start as the one before it made room.
-        chosen = [run.id for run in sorted(found, key=lambda run: not run.queued)]
-        done = []
-        for run in chosen:
-            try:
-                act(client, run)
-                done.append(run)
-            except InputError as error:
-                say(str(error))
+        refusals: list[InputError] = []
+        chosen = replace(which, batch=name or which.batch)
+        done = client.control.each(chosen, verb, lambda run: act(client, run), refusals.append)
+        for error in refusals:
+            say(str(error))
         printing.print_runs(client.summaries(done), as_json, "No run was changed.")
-    return 0 if done == chosen else 1
+    return 1 if refusals else 0
 
 
 def _split(words: list[str], which: "Selection") -> tuple[str | None, str]:
@@ -92,7 +72,7 @@ def approve(
             raise InputError("--plan is for one run.")
         client.control.decide(run, "approve", version=version, by=by, edits=plan)
 
-    return _apply(run_id, which, ("awaiting_approval",), act, as_json)
+    return _apply(run_id, which, "decide", act, as_json)
 
 
 @taking(which=filters)
@@ -110,7 +90,7 @@ def reject(
     def act(client: "Client", run: str) -> None:
         client.control.decide(run, "reject", reason, version=version, by=by)
 
-    return _apply(run_id, which, ("awaiting_approval",), act, as_json)
+    return _apply(run_id, which, "decide", act, as_json)
 
 
 @taking(which=filters)
@@ -121,43 +101,42 @@ def revise(words: Words, version: Version = None, by: By = "", *, which: "Select
     def act(client: "Client", run: str) -> None:
         client.control.decide(run, "revise", text, version=version, by=by)
 
-    return _apply(run_id, which, ("awaiting_approval",), act, as_json)
+    return _apply(run_id, which, "decide", act, as_json)
 
 
 @taking(which=filters)
 def pause(run_id: Target = None, *, which: "Selection", as_json: AsJson = False) -> int:
     """Hold a run once its calls in flight have finished."""
-    return _apply(run_id, which, _LIVE[:2], lambda client, run: client.control.pause(run), as_json, "pause")
+    return _apply(run_id, which, "pause", lambda client, run: client.control.pause(run), as_json)
 
 
 @taking(which=filters, changes=amendments)
 def resume(run_id: Target = None, *, changes: "Changes", which: "Selection", as_json: AsJson = False) -> int:
     """Let a paused run go on, with the keys now in the environment, and any new budget or model."""
-    from nightdesk.service.control import NO_CHANGES
 
     def act(client: "Client", run: str) -> None:
         client.control.resume(run, changes)
 
-    return _apply(run_id, which, ("paused",), act, as_json, "resume" if changes == NO_CHANGES else None)
+    return _apply(run_id, which, "resume", act, as_json)
 
 
 @taking(which=filters, changes=amendments)
 def retry(run_id: Target = None, *, changes: "Changes", which: "Selection", as_json: AsJson = False) -> int:
     """Redo what a partial or failed run lacks, and nothing else. `wait` follows it."""
-    return _apply(run_id, which, ("partial", "failed"), lambda client, run: client.control.retry(run, changes), as_json)
+    return _apply(run_id, which, "retry", lambda client, run: client.control.retry(run, changes), as_json)
 
 
 @taking(which=filters)
 def steer(words: Words, *, which: "Selection", as_json: AsJson = False) -> int:
     """Tell a run's specialists what else to look into, from their next round."""
     run_id, text = _split(words, which)
-    return _apply(run_id, which, _LIVE, lambda client, run: client.control.steer(run, text), as_json)
+    return _apply(run_id, which, "steer", lambda client, run: client.control.steer(run, text), as_json)
 
 
 @taking(which=filters)
 def cancel(run_id: Target = None, *, which: "Selection", as_json: AsJson = False) -> int:
     """End a run, and keep its evidence."""
-    return _apply(run_id, which, _LIVE, lambda client, run: client.control.cancel(run), as_json, "cancel")
+    return _apply(run_id, which, "cancel", lambda client, run: client.control.cancel(run), as_json)
 
 
 COMMANDS = (approve, reject, revise, pause, resume, retry, steer, cancel)

@@ -2,10 +2,8 @@
 
 import hashlib
 import itertools
-import multiprocessing
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nightdesk.documents.formats import BY_SUFFIX, VERSION, extract
+from nightdesk.documents.processes import in_processes
 from nightdesk.domain.base import digest
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.source import Snapshot, Source
@@ -21,6 +20,7 @@ from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
 from nightdesk.files import real_path
 from nightdesk.settings import Settings
+from nightdesk.store.disk import RUNS, UPLOADS
 from nightdesk.store.snapshots import About, Snapshots, about
 
 _LARGEST_FILE = 500_000_000
@@ -63,7 +63,7 @@ def _walk(folder: Path, skip: Collection[Path]) -> Iterator[Path]:
 def find_files(paths: Sequence[Path], home: Path, flag: str = "--docs") -> list[Path]:
     """The files under `paths`. Our own reports and other people's uploads, under `home`, are not evidence."""
     found: list[Path] = []
-    ours = [home.resolve() / name for name in ("runs", "uploads")]
+    ours = [home.resolve() / name for name in (RUNS, UPLOADS)]
     for given in paths:
         path = real_path(given)
         if not path.exists():
@@ -140,9 +140,7 @@ def snapshot_files(
     with ExitStack() as stack:
         results: Iterator[tuple[Snapshot, str] | str] = map(partial(_parse, reader), changed)
         if len(changed) > 3 and sum(path.stat().st_size for path in changed) > _WORTH_PROCESSES:
-            pool = ProcessPoolExecutor(min(8, os.cpu_count() or 1), multiprocessing.get_context("spawn"))
-            stack.callback(pool.shutdown, cancel_futures=True)
-            results = pool.map(partial(_parse, reader), changed, chunksize=4)
+            results = stack.enter_context(in_processes(partial(_parse, reader), changed))
         pending = zip(changed, results, strict=True)
         for done in range(0, len(changed), _BATCH):
             progress(done, len(changed))

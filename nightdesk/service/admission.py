@@ -30,27 +30,42 @@ def under_way(ledger: Ledger, name: str, started: Collection[str]) -> list[Run]:
     ]
 
 
+def _unfinished(ledger: Ledger, name: str) -> list[Place]:
+    return [place for place in ledger.batches.places(name) if place.status in UNFINISHED]
+
+
+def _next_in_line(batch: Batch, unfinished: list[Place]) -> list[str]:
+    """As many as there is room for."""
+    order = {run: n for n, run in enumerate(batch.runs.values())}  # a row taken out of the file may be at work
+    # A retried run may await approval already, and needs its workflow to take the decision.
+    wanting = {("returning", "running"), ("queued", "running"), ("queued", "awaiting_approval")}
+    in_line = [place for place in unfinished if (place.stage, place.status) in wanting]
+    in_line.sort(key=lambda place: (IN_LINE.index(place.stage), order.get(place.run, 0)))
+    free = batch.terms.concurrency - sum(p.status == "running" and p.stage not in IN_LINE for p in unfinished)
+    return [place.run for place in in_line[: max(0, free)]]
+
+
+def _has_to_wait(ledger: Ledger, name: str) -> bool:
+    batch, unfinished = ledger.batches.find(name), _unfinished(ledger, name)
+    return bool(unfinished) and all(p.stage != "starting" for p in unfinished) and not _next_in_line(batch, unfinished)
+
+
 def admit(ledger: Ledger, name: str) -> list[Run] | None:
     """The runs to start; none when the batch is over; None when it has to wait.
 
     A run that waits for a person keeps its budget, but gives up its place.
     """
+    if _has_to_wait(ledger, name):  # it nearly always has, and asks twice a second: that takes no lock
+        return None
     with ledger.batches.changing() as connection:
-        batch = ledger.batches.find(name)
-        order = {run: n for n, run in enumerate(batch.runs.values())}  # a row taken out of the file may be at work
-        unfinished = [place for place in ledger.batches.places(name) if place.status in UNFINISHED]
+        batch, unfinished = ledger.batches.find(name), _unfinished(ledger, name)
         if not unfinished:
-            if batch.together and order.keys() - ledger.experiments.scored(name):  # scoring may add a row
+            if batch.together and set(batch.runs.values()) - ledger.experiments.scored(name):  # scoring may add a row
                 return None
             _close(ledger, connection, batch)
             return []
         starting = [ledger.record(place.run).run() for place in unfinished if place.stage == "starting"]
-        # A retried run may await approval already, and needs its workflow to take the decision.
-        wanting = {("returning", "running"), ("queued", "running"), ("queued", "awaiting_approval")}
-        in_line = [place for place in unfinished if (place.stage, place.status) in wanting]
-        in_line.sort(key=lambda place: (IN_LINE.index(place.stage), order.get(place.run, 0)))
-        free = batch.terms.concurrency - sum(p.status == "running" and p.stage not in IN_LINE for p in unfinished)
-        if chosen := [place.run for place in in_line[: max(0, free)]]:
+        if chosen := _next_in_line(batch, unfinished):
             is_rationed = batch.together and (batch.terms.cost_usd or batch.terms.tokens)
             starting += (_let_in_together if is_rationed else _let_in)(ledger, connection, batch, chosen, unfinished)
         return starting or None

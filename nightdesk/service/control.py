@@ -1,5 +1,6 @@
 """What a person can do to a run: decide, pause, steer, amend, resume, retry and cancel."""
 
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from nightdesk.domain.batch import ALLOTTER, Batch
 from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
 from nightdesk.domain.plan_rules import plan_fault, unrevisable
-from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Stage
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Stage, Status
 from nightdesk.domain.words import clean
 from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
@@ -37,6 +38,14 @@ class Changes:
 
 
 NO_CHANGES = Changes()
+_FITS: dict[str, Collection[Status]] = {
+    "decide": ("awaiting_approval",),
+    "pause": ("running", "awaiting_approval"),
+    "resume": ("paused",),
+    "retry": ("partial", "failed"),
+    "steer": UNFINISHED,
+    "cancel": UNFINISHED,
+}
 
 
 def lacks(record: Record) -> Edition | None:
@@ -170,18 +179,32 @@ class Control:
                 site.executions.cancel(run_id)
             site.executions.send_notices(site.ledger)
 
-    def tell_batch(self, name: str, action: Literal["pause", "resume", "cancel"]) -> None:
-        """Each of its runs that the action fits."""
-        fitting = {"pause": ("running", "awaiting_approval"), "resume": ("paused",), "cancel": UNFINISHED}[action]
-        if self._site.ledger.batches.find(name).together:
+    def each(
+        self, which: Selection, verb: str, act: Callable[[str], None], refused: Callable[[InputError], None]
+    ) -> list[str]:
+        """Act on the chosen runs that the verb fits, and give those that were changed."""
+        site, done = self._site, []
+        if which.batch and site.ledger.batches.find(which.batch).together:
             from nightdesk.service.trials import settle
 
-            settle(self._site.ledger, name)  # so that the gradings which are due are among them
-        runs = self._site.ledger.runs(Selection(fitting, name))
+            settle(site.ledger, which.batch)  # so that the gradings which are due are among them
         # Those that are queued come first, or else each would start as the one before it made room.
-        for run in sorted(runs, key=lambda run: run.stage not in IN_LINE):
-            with suppress(Conflict):  # it has just ended
-                getattr(self, action)(run.id)
+        for run in sorted(site.selected(which), key=lambda run: run.stage not in IN_LINE):
+            try:
+                if run.status in _FITS[verb]:
+                    act(run.id)
+                    done.append(run.id)
+            except InputError as error:
+                if site.ledger.record(run.id).run().status in _FITS[verb]:  # or else it has just moved on
+                    refused(error)
+        return done
+
+    def tell_batch(self, name: str, action: Literal["pause", "resume", "cancel"]) -> None:
+        """The first refusal is raised once the other runs have been told."""
+        refusals: list[InputError] = []
+        self.each(Selection(batch=name), action, getattr(self, action), refusals.append)
+        if refusals:
+            raise refusals[0]
 
     def decide(
         self,

@@ -67,7 +67,7 @@ class Experiments:
         )
         settings = with_model(self._site.settings, variant.model or model).model_copy(update={"memory": True})
         try:
-            brief = varied(make_brief(request, settings), variant)
+            brief = varied(make_brief(request, settings, up_to_date=self._site.up_to_date), variant)
         except (InputError, Misplaced, ValidationError) as error:
             cause = (
                 f"{': '.join(describe(error))}." if isinstance(error, ValidationError) else f"{error}".rstrip(".") + "."

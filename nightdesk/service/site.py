@@ -2,6 +2,7 @@
 
 import getpass
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from filelock import FileLock
 
 from nightdesk.domain.brief import Brief, Model
-from nightdesk.domain.recipe import View
+from nightdesk.domain.recipe import Role, View
 from nightdesk.domain.run import UNFINISHED, Run
 from nightdesk.domain.source import Source
 from nightdesk.errors import InputError, LedgerUnavailable, SetupError
@@ -22,6 +23,7 @@ from nightdesk.stack import embedded, state
 from nightdesk.store import disk
 from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.store.record import Record
+from nightdesk.store.versions import Versions
 
 if TYPE_CHECKING:
     from nightdesk.request import Request
@@ -79,7 +81,7 @@ class Site:
 
     def folder(self, name: str) -> Path:
         """Of a run or a batch."""
-        return self.settings.home / "runs" / name
+        return self.settings.home / disk.RUNS / name
 
     def start_stack(self) -> None:
         if self.settings.embedded:
@@ -108,9 +110,15 @@ class Site:
     def brief(self, request: "Request", view: View = "general") -> Brief:
         from nightdesk.briefing import make_brief
 
-        brief = make_brief(request, self.settings, view)
+        brief = make_brief(request, self.settings, view, self.up_to_date)
         self.check_keys(brief)
         return brief
+
+    def up_to_date(self, roles: dict[str, Role]) -> dict[str, Role]:
+        """This makes no ledger where there is none yet."""
+        if self.settings.database_url or Path(self.settings.ledger_url.removeprefix("sqlite:///")).is_file():
+            return Versions(self.ledger.database).up_to_date(roles)
+        return roles
 
     def check_keys(self, brief: Brief) -> None:
         for model in brief.models if self.settings.embedded else ():
@@ -197,6 +205,15 @@ class Site:
         hosted, settings = HOSTED.get(model.provider), self.settings
         url = settings.environment.get(hosted.url_setting) if hosted else settings.model_url
         return url is not None and url.rstrip("/") != model.url
+
+    def selected(self, which: Selection) -> list[Run]:
+        """As they stand once Temporal has been asked. A batch or a schedule that does not exist is an error."""
+        if which.batch:
+            self.ledger.batches.find(which.batch)
+        if which.schedule and not self.ledger.batches.of(which.schedule, 1):
+            self.ledger.schedules.find(which.schedule)
+        self.reconcile(self.ledger.runs(replace(which, statuses=UNFINISHED, limit=None, after="")))
+        return self.ledger.runs(which)
 
     def reconcile(self, runs: Sequence[Run]) -> tuple[str, bool | None]:
         """End those whose workflows are gone or wedged.

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError
+from nightdesk.store.disk import UPLOADS
 
 ID = r"upload-[0-9a-f]{32}"
 _LONGEST_NAME = 200  # bytes
@@ -30,7 +31,7 @@ def _plain(given: str) -> str:
 
 class Uploads:
     def __init__(self, home: Path) -> None:
-        self._folder = home / "uploads"
+        self._folder = home / UPLOADS
 
     def put(self, name: str, content: BinaryIO) -> Upload:
         path = self._folder / f"upload-{secrets.token_hex(16)}" / _plain(name)

@@ -1,4 +1,4 @@
-"""What may go wrong with a folder that processes share: it fills up, or another process is at work in it."""
+"""The home and the cache, which processes share: they can fill up, and another process can be at work in them."""
 
 import errno
 import shutil
@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from nightdesk.errors import SetupError
 
+RUNS, UPLOADS = "runs", "uploads"  # folders in a home
 _LEAST_ROOM = 2_000_000  # bytes; with less, SQLite cannot count on writing its log
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
