@@ -16,6 +16,7 @@ from nightdesk.domain.run import UNFINISHED, Spend
 from nightdesk.domain.versions import Version, Wording
 from nightdesk.domain.weaknesses import PATTERNS
 from nightdesk.errors import InputError
+from nightdesk.request import Request
 from nightdesk.service.contests import Cycle
 from nightdesk.service.improving import Improving, Wish
 from nightdesk.service.versioning import Versioning
@@ -236,7 +237,7 @@ def test_it_needs_a_language_model(shell):
         assert (done.returncode, "needs a language model" in done.stderr) == (2, True)
 
 
-def test_a_role_whose_file_has_changed_is_as_its_file_says(tmp_path, world, brief_with):
+def test_a_role_whose_file_has_changed_is_as_its_file_says(tmp_path, world):
     (file := tmp_path / "roles" / "documents.yaml").parent.mkdir()
     file.write_text("instructions: Read closely.")
     with Client(settings.load({"NIGHTDESK_HOME": str(tmp_path)} | world.llm, tmp_path)) as client:
@@ -246,9 +247,13 @@ def test_a_role_whose_file_has_changed_is_as_its_file_says(tmp_path, world, brie
         made = {"role": "documents", "parent": 0, "base": base, "by": "me", "created_at": datetime.now(UTC)}
         with store.changing() as connection:
             store.put(connection, Version(**made, state="kept", wording=Wording(instructions="Read twice.")))
-        assert brief_with(world.llm).roles["documents"].instructions == "Read twice."
+
+        def briefed():
+            return client.brief(Request("Which role?", depth="quick")).roles["documents"]
+
+        assert briefed().instructions == "Read twice."
         file.write_text("instructions: Skim.")
-        assert (role := brief_with(world.llm).roles["documents"]).instructions == "Skim." and not role.version
-        assert Versioning(client).revert("documents", 1).number == brief_with(world.llm).roles["documents"].version == 2
+        assert (role := briefed()).instructions == "Skim." and not role.version
+        assert Versioning(client).revert("documents", 1).number == briefed().version == 2
         with pytest.raises(InputError, match="no version 9"):
             Versioning(client).revert("documents", 9)

@@ -14,7 +14,7 @@ from nightdesk.domain.batch import ALLOTTER, Batch
 from nightdesk.domain.brief import Amendment, Brief
 from nightdesk.domain.editions import Edition, retried
 from nightdesk.domain.plan_rules import plan_fault, unrevisable
-from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Stage, Status
+from nightdesk.domain.run import IN_LINE, UNFINISHED, Run, Stage
 from nightdesk.domain.words import clean
 from nightdesk.errors import Conflict, InputError, SetupError
 from nightdesk.reports import approvals
@@ -38,7 +38,7 @@ class Changes:
 
 
 NO_CHANGES = Changes()
-_FITS: dict[str, Collection[Status]] = {
+_FITS: dict[str, Collection[str]] = {
     "decide": ("awaiting_approval",),
     "pause": ("running", "awaiting_approval"),
     "resume": ("paused",),
