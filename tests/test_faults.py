@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 import structlog
 
-from nightdesk.cli import base
+from nightdesk.cli import waiting
 from nightdesk.errors import LedgerUnavailable, SetupError
 from nightdesk.gateway import Call, Gateway
 from nightdesk.stack import state
@@ -150,8 +150,8 @@ def test_following_a_run_outlasts_the_ledger_and_says_so_once(client, brief_with
         return follow(run_id)
 
     monkeypatch.setattr(client, "follow", interrupted)
-    monkeypatch.setattr(base, "_LOOK_AGAIN", 0)
-    assert base.follow(client, record.id, as_json=True) == 3
+    monkeypatch.setattr(waiting, "_LOOK_AGAIN", 0)
+    assert waiting.follow(client, record.id, as_json=True) == 3
     assert capsys.readouterr().err.count("The ledger is locked. Waiting until it is back") == 1
 
 

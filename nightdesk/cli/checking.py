@@ -17,12 +17,12 @@ from nightdesk.cli.base import (
     MaxTime,
     MaxTokens,
     TaskTime,
-    follow_new,
     open_client,
     paths,
     print_json,
 )
 from nightdesk.cli.terminal import put
+from nightdesk.cli.waiting import follow_new
 from nightdesk.errors import InputError
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, MaxTime, TaskTime, follow_experiment, open_client, paths, print_json
+from nightdesk.cli.base import AsJson, Detach, MaxTime, TaskTime, open_client, paths, print_json
 from nightdesk.cli.options import Length, shared_terms, taking
 from nightdesk.cli.terminal import put, say
+from nightdesk.cli.waiting import follow_experiment
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTime, MaxTokens, RunId, follow_new, open_client
+from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTime, MaxTokens, RunId, open_client
 from nightdesk.cli.options import CitationStyle, Length, NoMemory, SourceList, Template, research, taking
+from nightdesk.cli.waiting import follow_new
 
 if TYPE_CHECKING:
     from nightdesk.request import Request

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTokens, follow_new, open_client, print_json
+from nightdesk.cli.base import AsJson, Detach, MaxCost, MaxTokens, open_client, print_json
 from nightdesk.cli.options import research, taking
 from nightdesk.cli.terminal import put
+from nightdesk.cli.waiting import follow_new
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, RunId, follow_batch, open_client, print_json
+from nightdesk.cli.base import AsJson, Detach, RunId, open_client, print_json
 from nightdesk.cli.options import research, shared_terms, taking
 from nightdesk.cli.terminal import put
+from nightdesk.cli.waiting import follow_batch
 from nightdesk.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightdesk.cli.base import AsJson, Detach, DryRun, MaxCost, MaxTokens, RunId, open_client, print_json, start
+from nightdesk.cli.base import AsJson, Detach, DryRun, MaxCost, MaxTokens, RunId, open_client, print_json
 from nightdesk.cli.options import research, taking
 from nightdesk.cli.terminal import put, say
+from nightdesk.cli.waiting import start
 
 if TYPE_CHECKING:
     from nightdesk.request import Request

@@ -1,0 +1,62 @@
+"""The commands that look after a home and its stack."""
+
+from typing import Annotated
+
+import typer
+
+from nightdesk.cli.base import AsJson, open_client, print_json
+from nightdesk.cli.terminal import put
+
+
+def prune(
+    older_than: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Such as 90d. By default, the `retention` setting.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete runs that ended long ago, with their folders and the snapshots that only they used."""
+    from nightdesk.reports.markup import counted
+
+    with open_client() as client:
+        pruned = client.prune(older_than, dry_run=dry_run)
+    if as_json:
+        print_json(pruned.model_dump() | {"dry_run": dry_run})
+    else:
+        snapshots = f"{counted(pruned.snapshots, 'snapshot')} ({pruned.snapshot_bytes / 1e6:.1f} MB)"
+        runs = f"{counted(len(pruned.runs), 'run')}, {counted(len(pruned.batches), 'batch')}"
+        put(f"{'Would remove' if dry_run else 'Removed'} {runs} and {snapshots}.")
+
+
+def up(as_json: AsJson = False) -> int:
+    """Start the background server and worker. Unfinished runs go on."""
+    with open_client() as client:
+        client.refresh_keys()
+        client.up()
+    return doctor(as_json)
+
+
+def down(as_json: AsJson = False) -> None:
+    """Stop the background server and worker. Unfinished runs go on after `up`."""
+    with open_client(logging=False) as client:
+        stopped = client.down()
+        if stopped and client.ledger.schedules.all():
+            client.say("No schedule fires until `nightdesk up`.")
+    print_json({"stopped": stopped}) if as_json else put("Stopped." if stopped else "Nothing was running.")
+
+
+def doctor(as_json: AsJson = False) -> int:
+    """Check the settings, the ledger, the stack and the models. Starts nothing."""
+    from nightdesk.cli.doctor import examine
+
+    with open_client() as client:
+        found = examine(client)
+    if as_json:
+        print_json(found)
+    else:
+        parts = {name: part for name, part in found.items() if isinstance(part, dict)}
+        for name, part in parts.items():
+            put(f"{'ok' if part['ok'] else 'FIX':<4}{name:<11}{part['detail']}")
+            for inner, state in part.get("each", {}).items():
+                put(f"{'':<15}{inner:<18}{state['detail']}")
+    return 0 if found["ok"] else 1
