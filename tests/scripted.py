@@ -35,7 +35,7 @@ STEP_SIGNS = {
 
 
 def step_of(prompt):
-    return next(step for step, sign in STEP_SIGNS.items() if sign in prompt)
+    return next((step for step, sign in STEP_SIGNS.items() if sign in prompt), "unknown")
 
 
 def passages(prompt):
