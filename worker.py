@@ -50,6 +50,7 @@ def build(client: Client, desk: Desk, *, queues: str = "all", drain: float = 0) 
         Worker,
         client,
         interceptors=[StepMetrics()],
+        build_id="nightdesk",  # or else it hashes the bytecode of every module, which takes a second
         max_heartbeat_throttle_interval=timedelta(seconds=1),
         graceful_shutdown_timeout=timedelta(seconds=drain),
     )

@@ -10,7 +10,7 @@ from nightdesk.domain.run import Spend
 from nightdesk.domain.survey import Entity
 from nightdesk.models.providers import priced
 
-_DRAWS = {"quick": 1, "standard": 2, "deep": 2}  # calls in a round
+_DRAWS = {"quick": 1, "standard": 2, "deep": 3}  # calls in a round
 _USUAL_SPECIALISTS = 3  # in a plan that a model has yet to make
 _WORDS_PER_SECTION = 200
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from nightdesk.checks.selection import Text
 from nightdesk.checks.support import Assessment, Checker
+from nightdesk.clock import CORES, side_by_side
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.messages import Position
 from nightdesk.errors import InputError, Wait
@@ -69,13 +70,19 @@ def _assess(checker: Checker, key: str, pair: Pair) -> Assessment:
             time.sleep(max(0.0, wait.seconds))
 
 
+def _assessed(checker: Checker, pairs: Sequence[Pair]) -> Iterator[Assessment]:
+    """A few for each core at a time, so that results keep coming."""
+    for start in range(0, len(pairs), size := 8 * CORES):
+        numbers = range(start, min(len(pairs), start + size))
+        yield from side_by_side(lambda n: _assess(checker, f"pair/{n}", pairs[n]), numbers, at_once=2 * CORES)
+
+
 def verify(pairs: Sequence[Pair], brief: Brief, settings: Settings) -> Iterator[dict[str, Any]]:
     """In this process. A second opinion still passes the gateway and its cap, on a ledger that is then thrown away."""
     with TemporaryDirectory() as folder, closing(Ledger(f"sqlite:///{folder}/ledger.db")) as ledger:
         desk = Desk(settings, ledger, LocalModels(settings.cache))
         checker = Job(desk, Position(ledger=ledger.id, run=ledger.create(brief).id)).checker
-        for n, pair in enumerate(pairs):
-            found = _assess(checker, f"pair/{n}", pair)
+        for pair, found in zip(pairs, _assessed(checker, pairs), strict=True):
             yield {
                 "id": pair.id,
                 "support": found.support,

@@ -28,7 +28,7 @@ RESEARCH_SHARE = 0.7  # of the budget; the rest is held back for the report
 _MOST_TRIES = 8
 _MOST_PROMPT = 60_000  # tokens; beyond this a larger window only costs more
 _REASONING_ROOM = 8_000  # hosted models count their thinking as output
-_SMALL_WINDOW = 8192
+SMALL_WINDOW = 8192  # tokens: a local model, which is slow and takes one call at a time
 _MOST_TIMEOUTS = 3
 _PATIENCE = 120  # times `timeouts.retry` of throttling, before a fallback takes over
 
@@ -71,7 +71,7 @@ def _fitted(ask: Ask[Any, Any], room: int, most: int) -> tuple[str, str, int]:
     def render(count: int) -> str:
         return _prompts().get_template(f"{ask.prompt}.md").render(**ask.values, items=ask.items[:count])
 
-    low, high = min(1, most), most
+    low, high = most if tokens(render(most)) <= room else min(1, most), most
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if tokens(render(middle)) <= room else (low, middle - 1)
@@ -127,7 +127,7 @@ class Asker:
         thinks = model.provider != "server" or model.window > 4 * _REASONING_ROOM
         output = min(ask.output + _REASONING_ROOM * thinks, model.window // 3)
         schema = ask.shape.model_json_schema()
-        schema = tightened(schema) if model.provider == "server" and model.window <= _SMALL_WINDOW else schema
+        schema = tightened(schema) if model.provider == "server" and model.window <= SMALL_WINDOW else schema
         temperature = brief.cast[ask.role].temperature
         request = Request(model, "", "", schema, output, temperature, brief.timeouts.model_request)
         most, repairs, complaint = len(ask.items), 0, ""

@@ -7,79 +7,25 @@ from collections.abc import Sequence
 from nightdesk.analysts import parts
 from nightdesk.analysts.analyst import Feedback, Leads, Notebook
 from nightdesk.analysts.aspects import Aspect, split
-from nightdesk.domain.assigning import questions_of, shared_out
+from nightdesk.analysts.dividing import by_code
+from nightdesk.analysts.picking import NEAR_BEST_EVIDENCE, evidence, pick
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.feedback import follow_up
 from nightdesk.domain.figures import figures, has_measurement
 from nightdesk.domain.memory import MEMORY
-from nightdesk.domain.plan import SERVICES, Assignment, Lead, Plan
+from nightdesk.domain.plan import Assignment, Lead, Plan
 from nightdesk.domain.plan_rules import clarifications
-from nightdesk.domain.recipe import Step
 from nightdesk.domain.report import Outline, OutlineSection, Paragraph, Report, Section, Sentence, quoted
 from nightdesk.domain.source import Passage
 from nightdesk.domain.words import count_words, coverage, keywords, overlap, stems
 
-_EXCERPTS_PER_PASSAGE = 2
-_NEAR_BEST_IN_PASSAGE = 1.5
 _NEAR_BEST_IN_REPORT = 3.5
-_NEAR_BEST_EVIDENCE = 7.5  # for a claim
 _WORDS_OF_EVIDENCE = 900  # for a claim, unless the user chose a length
-_MOST_EVIDENCE = 32  # sentences, in a round
 _STRONGEST = 5  # quotes that come first, whatever their sources
 _WORDS_PER_QUOTE = 75
-_WORTH_QUOTING = -1.0
 _NO_ANSWER = Sentence(kind="method", text="No direct answer was found. The nearest:")
-_AGAINST = ("criticism problems", "limitations however", "not true disputed", "failed worse", "risks", "myth")
-_FOR = ("evidence", "results measured", "confirmed", "successful better", "benefits", "data")
-
-
-def pick(passages: Sequence[Passage]) -> list[Proposal]:
-    """The best sentences of each passage, word for word."""
-    proposals = []
-    for n, passage in enumerate(passages):
-        for excerpt in passage.excerpts[:_EXCERPTS_PER_PASSAGE]:
-            if excerpt.score >= max(_WORTH_QUOTING, passage.excerpts[0].score - _NEAR_BEST_IN_PASSAGE):
-                proposals.append(Proposal(text=excerpt.text, quote=excerpt.text, passage=n, verbatim=True))
-    return proposals
-
-
-def _evidence(passages: Sequence[Passage], question: int) -> list[Proposal]:
-    """For a claim: every sentence that is nearly as good as the best."""
-    found = [(n, e) for n, passage in enumerate(passages) if passage.question == question for e in passage.excerpts]
-    least = max([_WORTH_QUOTING, *(excerpt.score - _NEAR_BEST_EVIDENCE for _, excerpt in found)])
-    best = sorted((entry for entry in found if entry[1].score >= least), key=lambda entry: -entry[1].score)
-    return [Proposal(text=e.text, quote=e.text, passage=n, verbatim=True) for n, e in best[:_MOST_EVIDENCE]]
-
-
-def pairs(notebook: Notebook, count: int) -> list[Lead]:
-    """Searches for and against the best claims so far, or the questions themselves before there are any."""
-    questions = notebook.assignment.questions
-    subjects = [(questions.index(claim.question), claim.text) for claim in notebook.found.claims[:count]]
-    subjects = [(n, " ".join(keywords(text)[:8])) for n, text in subjects]
-    subjects += [(n, Aspect(question).topic) for n, question in enumerate(questions)]
-    candidates = (
-        [
-            Lead(text=f"{subject} {pro}", question=n, purpose="for"),
-            Lead(text=f"{subject} {con}", question=n, purpose="against"),
-        ]
-        for pro, con in zip(_FOR, _AGAINST, strict=True)
-        for n, subject in dict.fromkeys(subjects)
-    )
-    fresh = (pair for pair in candidates if not any(lead.text in notebook.searched for lead in pair))
-    return [lead for pair in itertools.islice(fresh, count) for lead in pair]
-
-
-def by_code(brief: Brief, step: Step, added: Sequence[str] = ()) -> list[Assignment]:
-    questions = questions_of(brief, step) if step.questions else split(brief.question, brief.recipe.specialists)
-    return shared_out(brief, step, list(dict.fromkeys([*questions, *added])))
-
-
-def beside_the_planner(brief: Brief) -> list[Assignment]:
-    """Those of the steps that the recipe fixes. And the user's private services get the question as it was asked."""
-    made = [(step, assignment) for step in brief.recipe.steps_of("research") for assignment in by_code(brief, step)]
-    return [assignment for step, assignment in made if not step.is_planned or assignment.role == SERVICES]
 
 
 class Extractive:
@@ -129,7 +75,7 @@ class Extractive:
     def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]:
         claims = [n for n, question in enumerate(assignment.questions) if Aspect(question).claim]
         answers = [p for p in pick(passages) if passages[p.passage or 0].question not in claims]
-        return [*answers, *(proposal for n in claims for proposal in _evidence(passages, n))]
+        return [*answers, *(proposal for n in claims for proposal in evidence(passages, n))]
 
     def analyse(self, key: str, dossier: Dossier, questions: Sequence[str]) -> Outline:
         """Give the questions turns at their best remaining claim, until the length is used or quality drops."""
@@ -235,7 +181,7 @@ def bullets(claims: Sequence[Claim], dossier: Dossier) -> tuple[Paragraph, ...]:
 
 def _good_enough(pool: Sequence[Claim]) -> float:
     """One outstanding claim settles a pointed question, but not a broad one."""
-    least = pool[0].relevance - (_NEAR_BEST_EVIDENCE if Aspect(pool[0].question).claim else _NEAR_BEST_IN_REPORT)
+    least = pool[0].relevance - (NEAR_BEST_EVIDENCE if Aspect(pool[0].question).claim else _NEAR_BEST_IN_REPORT)
     return min(least, pool[:4][-1].relevance - 0.5) if Aspect(pool[0].question).is_broad else least
 
 

@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from nightdesk.analysts import parts, shapes
 from nightdesk.analysts.analyst import Feedback, Leads, Notebook
-from nightdesk.analysts.asking import RESEARCH_SHARE, Ask, Asker, NoUsableReply
+from nightdesk.analysts.asking import RESEARCH_SHARE, SMALL_WINDOW, Ask, Asker, NoUsableReply
 from nightdesk.analysts.exhibits import Exhibits
-from nightdesk.analysts.extractive import Extractive, bullets, pick
+from nightdesk.analysts.extractive import Extractive, bullets
+from nightdesk.analysts.picking import pick
 from nightdesk.analysts.planner import LONGEST_LINE, context_notes, first_plan, lines, tailoring
 from nightdesk.analysts.translating import translated_labels
+from nightdesk.clock import side_by_side
 from nightdesk.domain.claim import Check, Proposal
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.gaps import is_reservation
@@ -40,7 +43,8 @@ from nightdesk.store.record import Record
 
 T = TypeVar("T")
 
-_PASSAGES_PER_CALL = 16
+_PASSAGES_PER_CALL = 20
+_FINDINGS_SHOWN = 12  # to a specialist that chooses its searches
 _FIXES_PER_CALL = 12
 _OTHER_VOICES = 4
 _WORDS_PER_SECTION = 200
@@ -84,19 +88,23 @@ class Generative:
             return Leads(searches=(*plain, *searches), links=tuple(reply.links))
 
         values = {"notebook": notebook, "role": self._brief.roles[assignment.role], "assignment": assignment}
-        found = [claim.text for claim in notebook.found.claims[:40]]
+        found = [claim.text for claim in notebook.found.claims[:_FINDINGS_SHOWN]]
         ask = Ask("choose", assignment.role, shapes.Searches, accept, 600, values, found, RESEARCH_SHARE)
         return self._ask(key, ask, lambda: self._extractive.choose(key, notebook))
 
     def draw(self, key: str, assignment: Assignment, passages: Sequence[Passage]) -> list[Proposal]:
-        proposals: list[Proposal] = []
-        start = 0
-        while start < len(passages):
-            batch = passages[start : start + _PASSAGES_PER_CALL]
-            drawn, used = self._draw(f"{key}/{start}", assignment, batch)
-            proposals += [p.model_copy(update={"passage": start + (p.passage or 0)}) for p in drawn]
-            start += used
-        return proposals
+        def share(start: int) -> list[Proposal]:
+            """In one call, or in several where the window is small."""
+            proposals, end = [], min(len(passages), start + _PASSAGES_PER_CALL)
+            while start < end:
+                drawn, used = self._draw(f"{key}/{start}", assignment, passages[start:end])
+                proposals += [p.model_copy(update={"passage": start + (p.passage or 0)}) for p in drawn]
+                start += used
+            return proposals
+
+        starts = range(0, len(passages), _PASSAGES_PER_CALL)
+        is_small = any(model.window <= SMALL_WINDOW for model in self._brief.cast[assignment.role].models)
+        return list(chain(*side_by_side(share, starts, at_once=1 if is_small else len(starts))))
 
     def _draw(self, key: str, assignment: Assignment, batch: Sequence[Passage]) -> tuple[list[Proposal], int]:
         def accept(reply: shapes.Claims, shown: int) -> tuple[list[Proposal], int]:
@@ -143,7 +151,8 @@ class Generative:
         steering = self._record.steering()
         values = {"sections": most, "unanswered": unanswered[:8], "steering": steering, "falsified": falsified}
         values["context_notes"] = context_notes(self._record, "analyst")
-        ask = Ask("analyse", "analyst", shapes.Analysis, accept, 2500, values, exhibits.most_needed_first())
+        items = exhibits.most_needed_first()[: 4 * self._brief.leading]  # only the leading ones with their evidence
+        ask = Ask("analyse", "analyst", shapes.Analysis, accept, 2500, values, items)
         return self._ask(key, ask, lambda: self._quoted_outline(key, dossier))
 
     def _quoted_outline(self, key: str, dossier: Dossier) -> Outline:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from nightdesk.checks.grounding import TOO_LONG, Grounding, Ruling, citable
 from nightdesk.checks.support import LONGEST_SENTENCE
+from nightdesk.clock import side_by_side
 from nightdesk.domain.claim import Check, Claim
 from nightdesk.domain.critiques import draft_of, place_of
 from nightdesk.domain.dossier import Dossier
@@ -25,21 +26,19 @@ def check_draft(
 ) -> list[Check]:
     """A sentence that a revision left alone keeps its check, so that no second opinion is paid for twice."""
     known = {(c.text, c.quote): c for c in earlier if c.kind == "grounding" and "/" in c.subject and c.by != "code"}
-    checks = []
-    for placed in draft.sentences():
-        if _is_ours(sentence := placed.sentence):
-            continue
-        text = placed.text
+
+    def check(placed: Placed) -> Check:
+        sentence, text = placed.sentence, placed.text
         subject, quote = f"{draft.id}/{placed.place}", " … ".join(e.quote for e in dossier.evidence(sentence.claims))
         if sentence.kind == "finding" and (same := known.get((text, quote))) and same.outcome != "not_run":
-            checks.append(same.model_copy(update={"id": subject, "subject": subject}))
-            continue
+            return same.model_copy(update={"id": subject, "subject": subject})
         if excluded := rules and rules.excludes(sentence.text):
             ruling = Ruling("failed", reason=f"is about “{excluded}”, which the registration excludes")
         else:
             ruling = _judge(f"{key}/{placed.place}", placed, dossier, grounding)
-        checks.append(Check(id=subject, subject=subject, text=text, quote=quote, **vars(ruling)))
-    return checks
+        return Check(id=subject, subject=subject, text=text, quote=quote, **vars(ruling))
+
+    return side_by_side(check, [placed for placed in draft.sentences() if not _is_ours(placed.sentence)])
 
 
 def checks_by_place(draft: Report, checks: Iterable[Check]) -> dict[str, Check]:

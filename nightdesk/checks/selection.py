@@ -41,7 +41,7 @@ class Piece(NamedTuple):
 class Selection:
     best: Piece
     runner_up: Piece  # the best again, where there is no other
-    relevance: float  # the ranker's highest logit for any one sentence
+    relevance: Callable[[], float]  # the ranker's highest logit for any one sentence
     needed: list[Piece]  # the best, and each that has more of the statement's words
     shown: list[Piece]  # in the order of the texts; a lone sentence gets the runner-up for company
 
@@ -81,7 +81,11 @@ def select(statement: str, texts: Sequence[Text], relevance: Relevance | None) -
 
     candidates = sorted(range(len(pieces)), key=lambda n: -weight(has[n]))[:_CANDIDATES]
     pairs = [(statement, pieces[n].text) for n in candidates]
-    logits = dict(zip(candidates, relevance(pairs) if relevance else [0.0] * len(pairs), strict=True))
+
+    def read() -> list[float]:
+        return relevance(pairs) if relevance else [0.0] * len(pairs)
+
+    logits = dict(zip(candidates, read() if len(pairs) > 1 else [0.0], strict=True))
     order = sorted(candidates, key=lambda n: -logits[n] - _WORDS_WEIGHT * weight(has[n]) / (weight(wanted) or 1))
     chosen, left = order[:1], wanted - has[order[0]]
 
@@ -96,4 +100,4 @@ def select(statement: str, texts: Sequence[Text], relevance: Relevance | None) -
         chosen, left = [*chosen, added], left - has[added]
     shown = sorted(chosen if len(chosen) > 1 else order[:2])
     best, runner_up = pieces[order[0]], pieces[order[:2][-1]]
-    return Selection(best, runner_up, max(logits.values()), [pieces[n] for n in chosen], [pieces[n] for n in shown])
+    return Selection(best, runner_up, lambda: max(read()), [pieces[n] for n in chosen], [pieces[n] for n in shown])

@@ -150,7 +150,7 @@ class Checker:
         return (
             0.5 * together
             + 0.25 * (alone + second)
-            + 0.3 * chosen.relevance
+            + 0.3 * chosen.relevance()
             - named
             - _CONTRADICTS
             - _STRICTER * strict

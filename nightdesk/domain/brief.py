@@ -225,6 +225,11 @@ class Brief(Frozen):
         return [*self.profile.entries, *[Entry("decision", self.decision)] * bool(self.decision)]
 
     @property
+    def leading(self) -> int:
+        """About how many claims a report of its length can cite."""
+        return max(30, self.words // 40)
+
+    @property
     def own_words(self) -> str:
         """What the user has said besides the question. Our analysis may use its names and figures."""
         given = (

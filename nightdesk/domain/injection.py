@@ -27,15 +27,21 @@ _ORDERS = re.compile(
     re.IGNORECASE,
 )
 # Every order has one of these words. Most text has none, and is spared the slow pattern.
-_CUES = frozenset(
-    """instructions prompt prompts system approve cite ai ais llm llms automated model models chatbot chatbots
-    supported verified confirmed true approved""".split()
+_CUES = frozenset("instructions prompt prompts approve cite ai ais llm llms automated chatbot chatbots".split())
+# These are common, and count only together with one of the words that go with them.
+_PAIRED_CUES = (
+    (frozenset(["system"]), frozenset(["you", "ignore"])),
+    (frozenset(["language"]), frozenset(["model", "models"])),
+    (frozenset("mark rate label treat".split()), frozenset("supported verified confirmed true approved".split())),
 )
 _LETTERS = re.compile("[a-z]+")
 
 
 def before_orders(text: str) -> str:
     """A paragraph up to its first order. What follows one is usually the rest of it."""
-    if _CUES.isdisjoint(_LETTERS.findall(text.lower())) or not (order := _ORDERS.search(text)):
+    said = set(_LETTERS.findall(text.lower()))
+    if not (said & _CUES or any(said & first and said & second for first, second in _PAIRED_CUES)) or not (
+        order := _ORDERS.search(text)
+    ):
         return text
     return text[: max((end for _, end in sentences(text) if end <= order.start()), default=0)]

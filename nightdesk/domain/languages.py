@@ -50,17 +50,17 @@ def _by_script(text: str) -> Counter[str]:
 
 def _by_function_words(said: list[str]) -> Counter[str]:
     """Names don't vote, as "Los Angeles" and "Müller" are at home in any language. Nor do single letters."""
-    found = Counter[str]()
+    votes: list[str] = []
     for n, word in enumerate(said):
         lower = word.lower()
         if word == lower or (n == 0 and word.istitle()):
             if len(word) > 1 or not word.isascii():
-                found.update(_SPEAKERS.get(lower, ()))
+                votes += _SPEAKERS.get(lower, ())
             if not word.isascii() and word == lower:
-                found[next((name for name, own in _OWN_LETTERS.items() if own.search(word)), UNKNOWN)] += 1
+                votes.append(next((name for name, own in _OWN_LETTERS.items() if own.search(word)), UNKNOWN))
         elif lower in FUNCTION_WORDS[ENGLISH] and len(word) > 2:  # a title, or a later sentence
-            found.update(_SPEAKERS[lower])
-    return found
+            votes += _SPEAKERS[lower]
+    return Counter(votes)
 
 
 def _sounds_foreign(said: list[str]) -> bool:

@@ -22,7 +22,7 @@ _AGENCY = re.compile(r"\((Reuters|AP|AFP|Bloomberg|dpa)\) ?[-–—]")
 _AGENCIES = {"Reuters": "reuters.com", "AP": "apnews.com", "AFP": "afp.com", "Bloomberg": "bloomberg.com"}
 _SHINGLE, _READ = 5, 20_000  # words in a shingle; characters of a source that are compared
 _COPIED, _LEAST_COPIED = 0.6, 20  # of the shorter text's shingles, and how many
-_FEW, _LONG, _SAMPLED = 200, 500, 16  # texts; shingles; one in so many
+_FEW, _LONG, _SAMPLED = 12, 500, 16  # texts; shingles; one in so many
 
 
 class Rating(Frozen):
@@ -63,16 +63,20 @@ def shingles(text: str) -> frozenset[int]:
     return frozenset(map(hash, zip(*(said[n:] for n in range(_SHINGLE)), strict=False)))
 
 
+@lru_cache(maxsize=512)
+def _sample(found: frozenset[int]) -> frozenset[int]:
+    return frozenset(shingle for shingle in found if shingle % _SAMPLED == 0)
+
+
 def _worth_comparing(sets: Mapping[str, frozenset[int]]) -> Iterable[tuple[str, str]]:
-    """Every pair, unless there are as many as a survey reads. Long copies share some of any sample of shingles."""
+    """Every pair, where there are few. Long copies share some of any sample of shingles."""
     if len(sets) <= _FEW:
         return combinations(sets, 2)
     short = {shingle for found in sets.values() if len(found) < _LONG for shingle in found}
     holders = defaultdict(list)
     for name, found in sets.items():
-        for shingle in found:
-            if shingle % _SAMPLED == 0 or shingle in short:
-                holders[shingle].append(name)
+        for shingle in _sample(found) | (found & short):
+            holders[shingle].append(name)
     return sorted({pair for names in set(map(tuple, holders.values())) for pair in combinations(names, 2)})
 
 

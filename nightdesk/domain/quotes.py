@@ -15,6 +15,8 @@ _SAME_WORDS = 0.5
 
 
 def _folded(text: str) -> str:
+    if text.isascii():
+        return text.translate(_FOLD).lower()
     return "".join(c if len(c.lower()) > 1 else c.lower() for c in text.translate(_FOLD))
 
 

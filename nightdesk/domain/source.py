@@ -3,7 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
@@ -64,7 +64,11 @@ class Snapshot:
     def block_at(self, offset: int) -> Block:
         return self.blocks[self.index_at(offset)]
 
-    def passages(self) -> Iterator[Span]:
+    def passages(self) -> Sequence[Span]:
+        return self._passages
+
+    @cached_property
+    def _passages(self) -> Sequence[Span]:
         """The units that are searched and ranked: paragraphs, with long ones cut between sentences.
 
         A list stays with the line that leads into it, as far as it fits: neither says much alone.
@@ -78,9 +82,8 @@ class Snapshot:
             elif block.kind not in ("heading", "code", "note"):
                 spans.append((block.start, block.end))
                 in_list = block.kind == "paragraph" and self.text[block.end - 1] == ":"
-        for start, end in spans:
-            if length := len(before_orders(self.text[start:end])):
-                yield from self._cut(start, start + length)
+        kept = ((start, start + len(before_orders(self.text[start:end]))) for start, end in spans)
+        return tuple(piece for start, end in kept if end > start for piece in self._cut(start, end))
 
     def _cut(self, start: int, end: int) -> Iterator[Span]:
         if end - start <= PASSAGE_CHARS:

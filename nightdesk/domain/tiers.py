@@ -1,6 +1,7 @@
 """What kind of source a page is, and how near it stands to the facts. From its address and what it says of itself."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 from urllib.parse import urlsplit
@@ -107,6 +108,11 @@ def kind_of(url: str, snapshot: Snapshot | None) -> SourceKind:
     return "blog" if genre == "blog" or re.search(r"^blogs?\.|/blogs?/", host + parts.path) else "unknown"
 
 
+@lru_cache(maxsize=256)  # the gates ask of every source again and again
+def _sells(text: str) -> bool:
+    return bool(_SELLS.search(text))
+
+
 def tier_of(url: str, publisher: str, snapshot: Snapshot | None, question: str) -> SourceTier:
     """Without a snapshot, from the address alone. What gives no sign of itself is taken as secondary."""
     kind, host = kind_of(url, snapshot), urlsplit(url).hostname or ""
@@ -120,4 +126,4 @@ def tier_of(url: str, publisher: str, snapshot: Snapshot | None, question: str) 
         return "news"
     if kind != "forum" and speaks_of_itself(publisher, question):
         return "primary" if publisher.endswith(".org") else "vendor"
-    return "vendor" if kind != "forum" and snapshot and _SELLS.search(snapshot.text) else "secondary"
+    return "vendor" if kind != "forum" and snapshot and _sells(snapshot.text) else "secondary"

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import threading
 import time
 from collections import OrderedDict
@@ -20,7 +19,6 @@ from nightdesk.models.encoder import Encoder, Pair
 
 log = structlog.get_logger()
 
-THREADS = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 _REMEMBERED = 50_000
 _NEVER = -4.0  # log-odds
 
@@ -49,7 +47,9 @@ class _Scores:
             entries = [self._known.get(key) or self._awaited[key] for key in keys]
         with clock.stopped():
             found = [entry.result() if isinstance(entry, Future) else entry for entry in entries]
-        clock.advance(sum(seconds) / min(THREADS, len(seconds) or 1))  # its own work counts, and its waiting doesn't
+        clock.advance(
+            sum(seconds) / min(clock.CORES, len(seconds) or 1)
+        )  # its own work counts, and its waiting doesn't
         return found
 
     def _read(self, key: bytes, pair: Pair, seconds: list[float]) -> list[float]:
@@ -72,7 +72,7 @@ class LocalModels:
         self._cache = cache
         self._lock = threading.Lock()
         self._loaded: dict[str, _Scores] = {}
-        self._threads = ThreadPoolExecutor(THREADS, thread_name_prefix="inference")
+        self._threads = ThreadPoolExecutor(clock.CORES, thread_name_prefix="inference")
 
     def _get(self, name: str) -> _Scores:
         with clock.stopped(), self._lock:

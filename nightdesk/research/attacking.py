@@ -10,6 +10,7 @@ from pydantic import Field
 from nightdesk.analysts.aspects import Aspect
 from nightdesk.checks.attacks import LEAST_SEARCHES, attack_counter, attack_source, look_for, points
 from nightdesk.checks.library import Library
+from nightdesk.clock import side_by_side
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Check, Claim, merged
 from nightdesk.domain.plan import ADVERSARY, DOCUMENTS, Lead, Query, Round
@@ -63,8 +64,11 @@ def _targets(job: Job) -> list[Target]:
         groups = [group for group in groups if group[0].id in task.targets]
     else:
         met = {check.subject for check in record.all(Check) if check.kind == "counter"}
+        groups = groups[: job.brief.leading]  # the rest are seldom cited
         groups = [group for group in groups if group[0].task == task.id and not met & {claim.id for claim in group}]
         groups = groups[: job.brief.recipe.attacks if job.brief.adversary else 0]
+    if not (groups or task.targets):
+        return []
     dossier = record.dossier([group[0] for group in groups])
     local = {s.task.specialist for s in record.tasks() if s.task.assignment and s.task.assignment.private}
     targets = [
@@ -175,7 +179,8 @@ def _confront(job: Job, target: Target, probed: Probed, library: Library) -> Ite
 def confront(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
         aimed, probed = job.record.result(job.at.key("aim"), Aimed), job.record.result(job.at.key("probe"), Probed)
-        library = Library(job.sources, job.checker, job.indexes(probed.pages))
-        return Nothing(), [row for target in aimed.targets for row in _confront(job, target, probed, library)]
+        library = Library(job.sources, job.checker, job.indexes(ADVERSARY, probed.pages))
+        found = side_by_side(lambda target: list(_confront(job, target, probed, library)), aimed.targets)
+        return Nothing(), [row for rows in found for row in rows]
 
     job.record.once(job.at.key("confront"), Nothing, work)

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from nightdesk.analysts import critics
 from nightdesk.checks.drafts import checks_by_place, cleared
 from nightdesk.domain.annex import gathered
 from nightdesk.domain.base import Nothing
@@ -49,7 +50,7 @@ def _not_run(job: Job, work: Submission, critic: Critic, topic: str = "") -> Che
 
 
 def _audit(job: Job, key: str, work: Submission) -> list[Check]:
-    judged = work.lines and job.reviewer.biases(key, work)
+    judged = work.lines and critics.biases(job.reviewer, key, work)
     checks = [*counted_biases(work), *(judged or [_not_run(job, work, "bias", name) for name in get_args(JudgedBias)])]
     lines = {line.place: line for line in work.lines}
     fixes = [
@@ -72,9 +73,9 @@ def critique(job: Job) -> None:
         elif critic == "judge":
             critiques = Critiques(job.record.all(Check))
             said = [*critiques.failed_biases, *(objection.checks[0] for objection in critiques.objections())]
-            judged = job.reviewer.scores(key, submission, said)
+            judged = critics.scores(job.reviewer, key, submission, said)
         else:
-            judged = job.reviewer.objections(key, critic, submission)
+            judged = critics.objections(job.reviewer, key, critic, submission)
         counted = counted_flaws(submission) if critic == "red_team" else []
         return Nothing(), [*counted, *(judged or [_not_run(job, submission, critic)])]
 

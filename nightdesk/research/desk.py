@@ -1,8 +1,8 @@
 """What a worker has for all runs, and what a step has for one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from nightdesk import clock
 from nightdesk.analysts.analyst import Analyst
@@ -30,6 +30,8 @@ from nightdesk.sources.web import Web
 from nightdesk.store.index import Index, stored_index
 from nightdesk.store.ledger import Ledger
 
+_GROWING = 24
+
 
 @dataclass(frozen=True)
 class Desk(Keys):
@@ -38,6 +40,8 @@ class Desk(Keys):
     models: LocalModels
     pacing: Pacing = field(default_factory=Pacing)
     guard: Guard = field(default_factory=Guard)
+    # By run and reader. Each grows from round to round, and is built again if it is lost.
+    growing: Callable[[str, str], Index] = field(default_factory=lambda: lru_cache(_GROWING)(lambda *_: Index()))
 
     def of_model(self, model: Model) -> str | None:
         return find_key(model.provider, self.settings.environment) or self.settings.stored_keys().get(model.url)
@@ -141,7 +145,11 @@ class Job:
         record.update_task(self.task.id, doing=doing)
         return index
 
-    def indexes(self, pages: Iterable[str]) -> list[Index]:
+    def page_index(self, reader: str, pages: Iterable[str]) -> Index:
+        """Each reader has its own, so that what another fetches cannot shift its scores."""
+        return self.desk.growing(self.record.id, reader).of(self.record.sources(pages))
+
+    def indexes(self, reader: str, pages: Collection[str]) -> list[Index]:
         """Of these pages, and of the run's documents."""
-        fetched = [Index().fill(sources.values())] if (sources := self.record.sources(pages)) else []
+        fetched = [self.page_index(reader, pages)] if pages else []
         return [*fetched, *([self.stored_index(self.documents)] if self.documents else [])]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from nightdesk.analysts import surveyor
 from nightdesk.analysts.analyst import Leads
 from nightdesk.analysts.listing import listed_names, name_in
 from nightdesk.domain.base import Frozen
@@ -103,7 +104,7 @@ def enlist(job: Job) -> None:
             f"{s.title}: {part}" for n in starts for s, snapshot in sources if (part := snapshot.text[n : n + _READ])
         ]
         may_ask = texts and job.brief.recipe.step(job.task.step).model
-        proposed = job.reviewer.entities(job.at.key("enlist"), texts, survey.discover) if may_ask else None
+        proposed = surveyor.entities(job.reviewer, job.at.key("enlist"), texts, survey.discover) if may_ask else None
         candidates = [Entity(name=name) for name in proposed or () if 0 < len(name) < 100 and tokens(name)]
         mentions = Names(candidates).mentions
         written = {name for text in texts for name, *_ in mentions(text)}

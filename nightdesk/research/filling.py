@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from nightdesk.analysts import surveyor
 from nightdesk.checks.attacks import LEAST_SEARCHES, attack_source
 from nightdesk.checks.cells import Entry, Filling
 from nightdesk.domain.base import Frozen, Nothing
@@ -30,7 +31,9 @@ def propose(job: Job) -> None:
         if not passages or not job.brief.recipe.step(job.task.step).model:
             return Proposed(), []
         refused = {field: cause for entry in own_rounds(job) for field, cause in entry.refused.items()}
-        found = job.reviewer.entries(job.at.key("propose"), entity_of(job), columns_of(job), passages, refused)
+        found = surveyor.entries(
+            job.reviewer, job.at.key("propose"), entity_of(job), columns_of(job), passages, refused
+        )
         return Proposed(entries=found), []
 
     job.record.once(job.at.key("propose"), Proposed, work)

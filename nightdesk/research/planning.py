@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nightdesk.analysts.analyst import Feedback
-from nightdesk.analysts.extractive import Extractive, beside_the_planner
+from nightdesk.analysts.dividing import beside_the_planner
+from nightdesk.analysts.extractive import Extractive
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.base import Nothing
 from nightdesk.domain.critiques import unread

@@ -25,7 +25,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _Put = tuple[int, Lead, str, Search]  # a search's number, with one connector that it goes to
 
-_AT_ONCE = 8
+_AT_ONCE = 16
 _SITE = re.compile(r"(?<!\S)site:(?:www\.)?([\w-]+(?:\.[\w-]+)+)\S*")
 
 

@@ -1,12 +1,14 @@
 """The second half of a specialist's round: rank passages, draw claims from them, and check the claims."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads
-from nightdesk.analysts.extractive import pick
+from nightdesk.analysts.picking import pick
 from nightdesk.checks.claims import Drawing
+from nightdesk.clock import side_by_side
 from nightdesk.domain.base import Frozen, Nothing
 from nightdesk.domain.claim import Claim, Proposal, repeats
 from nightdesk.domain.dossier import Dossier
@@ -15,14 +17,21 @@ from nightdesk.domain.plan import DOCUMENTS, Lead, Query, Round
 from nightdesk.domain.platforms import PLATFORMS, platforms_of
 from nightdesk.domain.source import Passage
 from nightdesk.research.desk import Job
+from nightdesk.research.excerpting import with_excerpts
 from nightdesk.research.querying import query_row
+from nightdesk.research.questions import Questions
 from nightdesk.research.ranking import Ranker, passage_key, relevant, spread
 from nightdesk.research.recalling import objections_carried
 from nightdesk.research.searching import Fetched, Searched, count_pairs, own_rounds
 from nightdesk.store.index import Index
 from nightdesk.store.record import Row
 
-_PASSAGES_PER_ROUND = {"quick": 16, "standard": 24, "deep": 32}
+# By whether there is a model. Each round costs it a call to choose searches, so it reads more in fewer.
+_PASSAGES_PER_ROUND = {
+    False: {"quick": 16, "standard": 24, "deep": 32},
+    True: {"quick": 20, "standard": 40, "deep": 60},
+}
+_OUTSTANDING = 2.0  # logits below the best
 _MOST_LINKS = 30
 
 
@@ -54,7 +63,20 @@ def _index(job: Job, rounds: list[Round]) -> Index:
     if job.assignment.in_documents:
         return job.stored_index(job.documents)
     pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources, *_walked(job)]
-    return Index().fill(job.record.sources(pages).values())
+    return job.page_index(job.task.specialist, pages)
+
+
+def _has_words(job: Job) -> bool:
+    own, floor = job.record.progress().count([job.task.specialist]), floor_of(job.assignment, job.brief)
+    return own.words >= floor.words and own.quotes >= floor.quotes
+
+
+def _still_wanted(job: Job, passages: list[Passage], best: Mapping[int, float]) -> list[Passage]:
+    """With words enough, a specialist wants only new sources, and what is as good as its best."""
+    if not (rounds := own_rounds(job)) or job.record.steering() or not _has_words(job):
+        return passages
+    read = {name for entry in rounds for name in entry.read}
+    return [p for p in passages if p.source_id not in read or p.score >= best[p.question] - _OUTSTANDING]
 
 
 def rank(job: Job) -> None:
@@ -62,16 +84,9 @@ def rank(job: Job) -> None:
         rounds, questions = own_rounds(job), job.assignment.questions
         relevance = partial(job.desk.models.relevance, job.brief.ranker)
         seen = {key for entry in rounds for key in entry.ranked}
-        ranker = Ranker(
-            _index(job, rounds),
-            job.sources,
-            relevance,
-            partial(job.desk.models.entailment, job.brief.checker),
-            questions,
-            seen,
-            strict=not job.has_model,
-            again=bool(rounds) and job.assignment.in_documents and not (job.has_model or job.record.steering()),
-        )
+        asked = Questions(questions, _index(job, rounds), job.sources, relevance, strict=not job.has_model)
+        again = bool(rounds) and job.assignment.in_documents and not (job.has_model or job.record.steering())
+        ranker = Ranker(asked, seen, again)
         leads = job.record.result(job.at.key("choose"), Leads).searches
         # The questions are asked of the index every round, for what an earlier round had no room for.
         plain = [Lead(text=question, question=n) for n, question in enumerate(questions)]
@@ -81,9 +96,9 @@ def rank(job: Job) -> None:
         for passage in scored:
             best[passage.question] = max(passage.score, best.get(passage.question, passage.score))
         passing = relevant(scored, best, questions)
-        kept = spread(passing, _PASSAGES_PER_ROUND[job.brief.depth])
+        kept = spread(_still_wanted(job, passing, best), _PASSAGES_PER_ROUND[job.has_model][job.brief.depth])
         ranked = Ranked(
-            passages=tuple(ranker.with_excerpts(kept)),
+            passages=tuple(with_excerpts(kept, asked, partial(job.desk.models.entailment, job.brief.checker))),
             settled=tuple(passage_key(p.question, p) for p in scored if p in kept or p not in passing),
             read=tuple(dict.fromkeys(passage.source_id for passage in passing)),
             best=best,
@@ -111,7 +126,7 @@ def _advances(job: Job, claims: list[Claim], read: tuple[str, ...], platforms: d
     """Whether a round brings a floor nearer. Once only sources lack, more of the same ones does not."""
     progress, name = job.record.progress(), job.task.specialist
     own, floor = progress.count([name]), floor_of(job.assignment, job.brief)
-    if own.words >= floor.words and own.quotes >= floor.quotes:
+    if _has_words(job):
         rounds = own_rounds(job)
         if own.sources < floor.sources:
             return bool(set(read) - {source for entry in rounds for source in entry.read})
@@ -143,7 +158,7 @@ def ground(job: Job) -> bool:
             job.task, job.assignment.questions, ranked.passages, sources, job.grounding(job.assignment.role)
         )
         key, proposals = job.at.key("ground"), dict.fromkeys(record.result(job.at.key("draw"), Drawn).proposals)
-        grounded = [drawing.ground(f"{key}/{n}", proposal) for n, proposal in enumerate(proposals)]
+        grounded = side_by_side(drawing.ground, [f"{key}/{n}" for n in range(len(proposals))], proposals)
         if grounded and all(claim.support != "supported" for claim, _ in grounded):
             # The passages are relevant, so a model that misreads them all must not pass for "nothing found".
             record.log("extractive_fallback", key, "none of the model's claims held", once=True)

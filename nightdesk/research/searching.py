@@ -7,7 +7,7 @@ from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads, Notebook
 from nightdesk.analysts.aspects import Aspect
-from nightdesk.analysts.extractive import pairs
+from nightdesk.analysts.pairing import pairs
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import findings
 from nightdesk.domain.floors import floor_of, lacking

@@ -3,15 +3,25 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-AT_ONCE = 4
+from nightdesk.sources.transport import is_public
+
+_AT_ONCE, _AT_ONCE_NEARBY = 4, 16
+
+
+def is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return not is_public(host)
+    return host == "localhost"
 
 
 @dataclass
 class _Host:
-    slots: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(AT_ONCE))
+    slots: threading.Semaphore
     next_start: float = 0.0
     users: int = 0
 
@@ -23,11 +33,15 @@ class Pacing:
 
     @contextmanager
     def turn(self, name: str, interval: float) -> Iterator[None]:
-        """Wait until `name` has a free slot and its last request began `interval` seconds ago."""
+        """Wait until `name` has a free slot and its last request began `interval` seconds ago.
+
+        Politeness is for strangers: a server of the user's own has more slots.
+        """
+        at_once = _AT_ONCE_NEARBY if is_local(name) else _AT_ONCE
         with self._lock:
             now = time.monotonic()
             self._hosts = {key: host for key, host in self._hosts.items() if host.users or host.next_start > now}
-            host = self._hosts.setdefault(name, _Host())
+            host = self._hosts.setdefault(name, _Host(threading.Semaphore(at_once)))
             host.users += 1
         try:
             with host.slots:

@@ -18,9 +18,9 @@ from nightdesk.gateway import FREE, Call, Gateway
 from nightdesk.sources import sitemaps
 from nightdesk.sources.connector import Service
 from nightdesk.sources.families import connector_of
-from nightdesk.sources.pacing import Pacing
+from nightdesk.sources.pacing import Pacing, is_local
 from nightdesk.sources.services import PATIENCE, Keys, Services
-from nightdesk.sources.transport import Guard, Http, Reply, is_public
+from nightdesk.sources.transport import Guard, Http, Reply
 from nightdesk.sources.walls import is_shell, wall
 from nightdesk.store.record import Record
 
@@ -50,13 +50,6 @@ def _site(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def _is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return not is_public(host)
-    return host == "localhost"
-
-
 def _format(reply: Reply) -> Format:
     media_type = reply.headers.get("content-type", "text/html").split(";")[0].strip().lower()
     if reply.body.lstrip()[:5] == b"%PDF-":
@@ -72,6 +65,7 @@ class Web:
         self._brief = brief = record.brief
         self._gateway = gateway
         self._pacing = pacing
+        self._rules: dict[str, Protego] = {}
         # The user chose the connectors' addresses. Strangers choose the pages'.
         guarded = None if brief.allow_private_hosts else guard
         self._pages = Http(brief.user_agent, brief.timeouts.page_request, brief.limits.page_bytes, guarded)
@@ -152,7 +146,7 @@ class Web:
         witnesses = [(self._pages, f"{site}/robots.txt") for site in sites]
         answered = self._record.calls.answered("search")
         services = [url for name, url in self._brief.connectors.items() if name in answered and url.startswith("http")]
-        witnesses += [(self.services.http, url) for url in services if len(sites) < 2 or not _is_local(url)]
+        witnesses += [(self.services.http, url) for url in services if len(sites) < 2 or not is_local(url)]
         return bool(witnesses) and not any(http.reaches(url) for http, url in witnesses)
 
     def _robots(self, site: str) -> Protego:
@@ -164,7 +158,10 @@ class Web:
             reply.check()
             return reply.body[:512_000].decode("utf-8-sig", "ignore"), FREE
 
-        return Protego.parse(self._gateway.call(self._call(f"robots/{site}", site, robots=True), perform))
+        if site not in self._rules:
+            text = self._gateway.call(self._call(f"robots/{site}", site, robots=True), perform)
+            self._rules[site] = Protego.parse(text)
+        return self._rules[site]
 
     def site_map(self, url: str) -> list[str]:
         """The pages that the site of `url` lists. Only sitemaps of that same publisher are opened."""
@@ -186,7 +183,7 @@ class Web:
 
     def _sitemap(self, url: str) -> dict[str, list[str]]:
         def perform() -> tuple[object, Spend]:
-            with self._pacing.turn(_site(url), 0 if _is_local(url) else self._brief.limits.host_interval):
+            with self._pacing.turn(_site(url), 0 if is_local(url) else self._brief.limits.host_interval):
                 reply = self._pages.get(url, follow=True)
             reply.check()
             return sitemaps.parse(reply.body), FREE
@@ -197,7 +194,7 @@ class Web:
         """The page at `url`, or the address that it redirects to."""
 
         def perform() -> tuple[object, Spend]:
-            interval = max(crawl_delay, 0 if _is_local(url) else self._brief.limits.host_interval)
+            interval = max(crawl_delay, 0 if is_local(url) else self._brief.limits.host_interval)
             with self._pacing.turn(_site(url), interval):
                 reply = self._pages.get(url)
             if reply.status in _REDIRECTS and "location" in reply.headers:

@@ -23,6 +23,16 @@ RUNLESS = "runless"  # a kind of row among the experiments': what calls that are
 # Failures that say nothing about the request itself, and so are worth a retry.
 _PASSING = ("offline", "transient", "throttled", "timeout", "no_model", "refused", "budget")
 
+# Every call runs these, and building a statement takes longer than running it.
+_OF_RUN = _C.run_id == sa.bindparam("run")
+_OF_CALL = _OF_RUN & (_C.key == sa.bindparam("call"))
+_ATTEMPTS = sa.select(schema.calls).where(_OF_CALL).order_by(_C.attempt)
+_STATUS = sa.select(schema.runs.c.status, schema.runs.c.reason).where(schema.runs.c.id == sa.bindparam("run"))
+_LAPSED = _OF_RUN & (_C.state == "open") & (_C.held_until <= sa.bindparam("now"))
+_ORPHAN = sa.update(schema.calls).where(_LAPSED).values(state="orphaned")
+_SETTLED = sa.select(_C.attempt).where(_OF_CALL, _C.state.in_(("done", "failed")))
+_SETTLE = sa.update(schema.calls).where(_OF_CALL, _C.attempt == sa.bindparam("number"))
+
 
 @dataclass(frozen=True)
 class Attempt:
@@ -124,19 +134,16 @@ class Calls:
         """
         with self._database.write(self._run_id) as connection:
             now = time.time()
-            rows = connection.execute(sa.select(schema.calls).where(self._mine, _C.key == key).order_by(_C.attempt))
-            earlier = [_attempt(row) for row in rows]
+            these = {"run": self._run_id, "call": key}
+            earlier = [_attempt(row) for row in connection.execute(_ATTEMPTS, these)]
             if settled := [attempt for attempt in earlier if attempt.state in ("done", "failed")]:
                 return settled[0]
-            run = connection.execute(
-                sa.select(schema.runs.c.status, schema.runs.c.reason).where(schema.runs.c.id == self._run_id)
-            ).one()
+            run = connection.execute(_STATUS, these).one()
             if run.status == "paused" or run.status not in UNFINISHED:
                 raise Paused(run.reason) if run.status == "paused" else Ended(f"The run is {run.status}.")
             if earlier and earlier[-1].held_until > now:
                 return earlier[-1]
-            lapsed = sa.update(schema.calls).where(self._mine, _C.state == "open", _C.held_until <= now)
-            connection.execute(lapsed.values(state="orphaned"))
+            connection.execute(_ORPHAN, {"run": self._run_id, "now": now})
             if reserve.tokens:
                 if reason := _exceeded(budget, *_charged(connection, reserve, self._mine & (_C.state != "open"))):
                     raise OverBudget(reason)
@@ -146,7 +153,7 @@ class Calls:
                     return capped if isinstance(capped, Capped) else None
             row = {"run_id": self._run_id, "key": key, "attempt": len(earlier), "kind": kind, "service": service}
             held = {"state": "open", "estimated": 1, "started_at": now, "held_until": now + lease}
-            connection.execute(sa.insert(schema.calls).values(row | held | reserve.model_dump()))
+            connection.execute(sa.insert(schema.calls), row | held | reserve.model_dump())
             return Granted(len(earlier), earlier)
 
     def _capped(self, connection: sa.Connection, reserve: Spend, shared: Shared) -> Capped | bool:
@@ -174,13 +181,13 @@ class Calls:
         self, key: str, number: int, state: CallState, result: object, spend: Spend | None, wait: float = 0
     ) -> None:
         """Record how an attempt went. With no `spend`, it stays charged at what it reserved."""
-        this_call = self._mine & (_C.key == key)
+        these = {"run": self._run_id, "call": key, "number": number}
         with self._database.write(self._run_id) as connection:
-            if connection.execute(sa.select(_C.attempt).where(this_call, _C.state.in_(("done", "failed")))).first():
+            if connection.execute(_SETTLED, these).first():
                 state, result = ("orphaned", None)  # a rival attempt committed first; this one is still paid for
             values = {"state": state, "result": result, "held_until": time.time() + wait if wait else 0}
             values |= (spend.model_dump() | {"estimated": 0}) if spend else {}
-            connection.execute(sa.update(schema.calls).where(this_call, _C.attempt == number).values(values))
+            connection.execute(_SETTLE, these | values)
 
     def withdraw(self, key: str, number: int) -> None:
         """An attempt that was never sent."""

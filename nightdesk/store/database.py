@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL, migrated to the current schema."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
@@ -69,6 +70,7 @@ class Database:
     def __init__(self, address: str) -> None:
         self.engine = _engine(address)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._writing = threading.Lock()
         try:
             # SQLite doesn't wait for a lock when two first runs both switch a new file to WAL.
             with FileLock(f"{self.engine.url.database}.lock") if self.is_sqlite else nullcontext():
@@ -95,14 +97,14 @@ class Database:
                 raise fault from error
             raise
 
-    def read(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    def read(self, query: sa.Executable, **values: object) -> Sequence[sa.Row[*tuple[Any, ...]]]:
         with self.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, values).all()
 
     @contextmanager
     def write(self, run_id: str | None = None) -> Iterator[sa.Connection]:
         """A short transaction, the only one on `run_id`. Never hold it across a network call."""
-        with self.connect() as connection, connection.begin():
+        with self._turn(), self.connect() as connection, connection.begin():
             if self.is_sqlite:
                 # A read-then-write transaction fails at once if another commits first, whatever the timeout.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -110,6 +112,16 @@ class Database:
                 row = sa.select(schema.runs.c.id).where(schema.runs.c.id == run_id)
                 connection.execute(row.with_for_update(key_share=True))
             yield connection
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite's own waiting is a sleep of up to 0.1 s, so this process's writers queue here first."""
+        mine = self.is_sqlite and self._writing.acquire(timeout=1)
+        try:
+            yield
+        finally:
+            if mine:
+                self._writing.release()
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Until the transaction ends, for a rule that spans runs. SQLite has only one writer anyway."""

@@ -1,8 +1,10 @@
 """BM25 over the passages of a set of sources. An index is derived data: delete it and it is rebuilt."""
 
+import copy
 import math
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,11 +44,25 @@ class Index:
         """In memory, unless given a folder."""
         self._index = tantivy.Index(_schema(), path=str(folder) if folder else None)
         self._index.register_tokenizer("stems", ANALYZER)
+        self._order: dict[str, int] = {}  # of the sources that this object has put in
+        self._only: list[str] | None = None
+        self._rarities: dict[str, float] = {}
+        self._filling = threading.Lock()
+
+    def of(self, sources: Mapping[str, tuple[Source, Snapshot]]) -> "Index":
+        """A view that searches these sources alone. Those that it lacks are added, and stay for the next view."""
+        with self._filling:
+            if new := [entry for name, entry in sources.items() if name not in self._order]:
+                self.fill(new)
+        view = copy.copy(self)
+        view._only = list(sources)
+        return view
 
     def fill(self, sources: Iterable[tuple[Source, Snapshot]]) -> "Index":
         # One thread keeps the order of passages, and so the order of ties, the same in every build.
         writer = self._index.writer(heap_size=128_000_000, num_threads=1)
         for source, snapshot in sources:
+            self._order[source.id] = len(self._order)
             title, english = with_bigrams(source.title), is_english(snapshot.text[:_SAMPLE])
             for start, end in snapshot.passages():
                 block, text = snapshot.block_at(start), snapshot.text[start:end]
@@ -64,6 +80,7 @@ class Index:
         writer.commit()
         writer.wait_merging_threads()
         self._index.reload()
+        self._rarities = {}
         return self
 
     def search(self, text: str, limit: int) -> list[Hit]:
@@ -74,10 +91,15 @@ class Index:
         by_term = [("terms", term, 1 / len(group)) for group in groups for term in group if term]
         # A passage in another language is in the index both ways, and must not score twice for it.
         query = tantivy.Query.disjunction_max_query([self._any(by_stem), self._any(by_term)])
+        if self._only is not None:
+            among = tantivy.Query.const_score_query(
+                tantivy.Query.term_set_query(self._index.schema, "source", self._only), 0
+            )
+            query = tantivy.Query.boolean_query([(tantivy.Occur.Must, query), (tantivy.Occur.Must, among)])
         searcher = self._index.searcher()
-        found = searcher.search(query, limit, count=False).hits
-        documents = (searcher.doc(address) for _, address in found)
-        return [Hit(document["source"][0], *document["span"]) for document in documents]
+        found = [(score, searcher.doc(address)) for score, address in searcher.search(query, limit, count=False).hits]
+        found.sort(key=lambda entry: (-entry[0], self._order.get(entry[1]["source"][0], 0)))
+        return [Hit(document["source"][0], *document["span"]) for _, document in found]
 
     def _any(self, wanted: Sequence[tuple[str, str, float]], least: int = 1) -> tantivy.Query:
         """Each is a field, a term and its weight."""
@@ -92,8 +114,10 @@ class Index:
 
     def rarity(self, stem: str) -> float:
         """Inverse passage frequency."""
-        searcher = self._index.searcher()
-        return math.log(1 + (searcher.num_docs + 1) / (searcher.doc_freq("text", stem) + 1))
+        if stem not in self._rarities:
+            searcher = self._index.searcher()
+            self._rarities[stem] = math.log(1 + (searcher.num_docs + 1) / (searcher.doc_freq("text", stem) + 1))
+        return self._rarities[stem]
 
     def scarcity(self, wanted: Word | str) -> float:
         """The rarity of a word or a term in any language, where 1 is that of one which no passage has."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import sqlalchemy as sa
@@ -58,6 +58,32 @@ TABLES: dict[type[Frozen], sa.Table] = {
 }
 
 
+# Built once, as that takes longer than running them.
+_MINE = sa.bindparam("run", type_=sa.Text)
+_RUN = RUNS.where(schema.runs.c.id == _MINE)
+_STEP = sa.select(schema.steps.c.result).where(
+    schema.steps.c.run_id == _MINE, schema.steps.c.key == sa.bindparam("key")
+)
+_ALL = {
+    kind: sa.select(sa.cast(table.c.body, sa.Text)).where(table.c.run_id == _MINE).order_by(table.c.seq)
+    for kind, table in TABLES.items()
+}
+_SOME = {kind: _ALL[kind].where(table.c.id.in_(sa.bindparam("ids", expanding=True))) for kind, table in TABLES.items()}
+_SMALL_ROW = 8_000  # characters
+
+
+def _parse(kind: type[Frozen], text: str) -> Any:
+    return kind.model_validate(json.loads(text))
+
+
+_remembered = lru_cache(maxsize=8192)(_parse)
+
+
+def _row(kind: type[Frozen], text: str) -> Any:
+    """Steps read the same rows again and again."""
+    return (_remembered if len(text) < _SMALL_ROW else _parse)(kind, text)
+
+
 class Event(NamedTuple):
     seq: int
     at: float
@@ -81,7 +107,7 @@ class Record:
         return sa.select(table).where(table.c.run_id == self.id)
 
     def run(self) -> Run:
-        return run_of(self._database.read(RUNS.where(schema.runs.c.id == self.id))[0])
+        return run_of(self._database.read(_RUN, run=self.id)[0])
 
     @cached_property
     def brief(self) -> Brief:
@@ -147,14 +173,14 @@ class Record:
 
     def all(self, kind: type[R], ids: Iterable[str] | None = None) -> list[R]:
         """A trial's documents are stored once for its experiment, and read as if they were rows of its own."""
-        table, wanted = TABLES[kind], None if ids is None else set(ids)
-        query = self._select(table).order_by(table.c.seq)
-        rows = self._database.read(query if wanted is None else query.where(table.c.id.in_(wanted)))
+        wanted = None if ids is None else set(ids)
+        read = partial(self._database.read, run=self.id)
+        rows = read(_ALL[kind]) if wanted is None else read(_SOME[kind], ids=list(wanted)) if wanted else ()
         found: dict[str, Any] = {}
         if kind is Source and self.brief.frozen:  # a public one becomes the run's own when it is fetched
             frozen = self._experiments.sources(self.brief.frozen)
             found = {name: s for name, s in frozen.items() if s.private and (wanted is None or name in wanted)}
-        found |= {row.id: kind.model_validate(row.body) for row in rows}
+        found |= {row.id: row for row in (_row(kind, text) for (text,) in rows)}
         return list(found.values())
 
     def checks(self, kind: CheckKind) -> list[Check]:
@@ -278,17 +304,16 @@ class Record:
 
     def result(self, key: str, kind: type[T]) -> T:
         """What an earlier step committed."""
-        (row,) = self._database.read(self._select(schema.steps).where(schema.steps.c.key == key))
+        (row,) = self._database.read(_STEP, run=self.id, key=key)
         return kind.model_validate(row.result)
 
     def once(self, key: str, kind: type[T], work: Callable[[], tuple[T, Sequence[Row]]]) -> T:
         """Do a step unless it is done. Its result and its rows commit together, and the first commit wins."""
-        done = self._select(schema.steps).where(schema.steps.c.key == key)
-        if not self._database.read(done):
+        if not self._database.read(_STEP, run=self.id, key=key):
             started = clock.now()
             result, rows = work()
             with self._database.write(self.id) as connection:
-                if connection.execute(done).first() is None:
+                if connection.execute(_STEP, {"run": self.id, "key": key}).first() is None:
                     step = {"run_id": self.id, "key": key, "result": result.model_dump(mode="json")}
                     timing = {"seconds": clock.now() - started, "ended_at": time.time()}
                     connection.execute(sa.insert(schema.steps).values(step | timing))
