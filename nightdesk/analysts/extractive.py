@@ -91,8 +91,8 @@ class Extractive:
             before = len(said)
             for question, pool in pools.items():
                 full = sum(count_words(claim.text) for claim in said) >= words
-                fresh = [claim for claim in pool if not any(_echoes(claim, other) for other in said)]
-                fresh = [claim for claim in fresh if claim.relevance >= _good_enough(pool)]
+                least = _good_enough(pool) if pool else 0
+                fresh = [c for c in pool if c.relevance >= least and not any(_echoes(c, other) for other in said)]
                 if fresh and not (full and chosen[question]) and len(chosen[question]) < most:
                     said.append(max(fresh, key=lambda claim: claim.relevance - _sameness(claim, said)))
                     chosen[question].append(said[-1])

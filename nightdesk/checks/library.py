@@ -42,7 +42,8 @@ class Library:
     def read(
         self, key: str, statement: str, hits: Sequence[Hit], *, subject: str = "", strict: bool = False
     ) -> Reading:
-        found = self.checker.assess(key, statement, self._texts(hits), subject=subject, strict=strict)
+        """`strict` is for attacks and rechecks, which keep only the readings that support or contradict."""
+        found = self.checker.assess(key, statement, self._texts(hits), subject=subject, strict=strict, decisive=strict)
         stance: Stance = (
             "related" if not found.pieces else "contradicts" if found.support == "contradicted" else "supports"
         )

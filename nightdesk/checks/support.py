@@ -68,11 +68,19 @@ class Checker:
     second_opinion: SecondOpinion | None = None
 
     def assess(
-        self, key: str, statement: str, texts: Sequence[Text], *, subject: str = "", strict: bool = False
+        self,
+        key: str,
+        statement: str,
+        texts: Sequence[Text],
+        *,
+        subject: str = "",
+        strict: bool = False,
+        decisive: bool = False,
     ) -> Assessment:
         """`key` is the position of a call for a second opinion. `subject` is what the statement may leave unsaid.
 
         `strict` is for our own reports, where a sound sentence lost costs less than an unsound one kept.
+        `decisive` is for a caller that wants only what supports or contradicts, and not how near the rest comes.
         """
         english = is_english(statement)
         chosen = select(statement, texts, self.relevance if english else None)
@@ -95,7 +103,10 @@ class Checker:
             return self._second(key, statement, chosen, evidence, unread, objection) or unread
         if coverage(without_digits(statement) or statement, f"{whole} {subject}") < _LEAST_SHARED:
             return Assessment("unsupported", 0.0, "has too little in common with its evidence")
-        local, doubtful = self._local(statement, chosen, texts, f"{whole} {subject}", strict)
+        source, context = f"{whole} {subject}", texts[chosen.best.of].context
+        if decisive and objection and not same_subject(statement, chosen.best.text, context, source, strict=strict):
+            return Assessment("unsupported", 0.0, objection)  # whatever the models would say
+        local, doubtful = self._local(statement, chosen, texts, source, strict)
         if objection and local.support in ("supported", "partial"):
             return replace(local, support="partial", score=min(local.score, 0.49), reason=objection, by="code")
         if objection and local.support == "unsupported":

@@ -1,0 +1,131 @@
+"""Work that a run leaves undone, and that what it does side by side stays correct."""
+
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+from nightdesk import clock
+from nightdesk.checks.selection import Text
+from nightdesk.checks.support import local_checker
+from nightdesk.documents.formats import extract
+from nightdesk.domain.plan import Lead
+from nightdesk.research.questions import Questions
+from nightdesk.research.ranking import Ranker
+from nightdesk.store.index import Index
+from tests import corpus, ledgers
+from tests.scripted import Honest, claims
+
+
+def sources(**texts):
+    return {
+        name: (ledgers.source().model_copy(update={"id": name}), extract(text.encode(), "markdown"))
+        for name, text in texts.items()
+    }
+
+
+def test_a_view_of_a_growing_index_searches_only_its_own_sources():
+    index, pages = Index(), sources(a=corpus.MEASURED, b=corpus.AGREES, c=corpus.MEMORY)
+    first = index.of({name: pages[name] for name in "ab"})
+    second = index.of({name: pages[name] for name in "bc"})
+    assert sorted(hit.source_id for hit in first.search("Heron encryption", 9)) == ["a", "b"]
+    assert sorted(hit.source_id for hit in second.search("Heron encryption", 9)) == ["b", "c"]
+
+
+def read_by_the_ranker(*, seen, strict, search=corpus.QUESTION):
+    others = {f"p{n}": f"The Heron mascot number {n} was drawn in blue ink." for n in range(30)}
+    pages, read = sources(answer=corpus.MEASURED, other="Ciphers cost Heron an eighth of its throughput.", **others), []
+
+    def relevance(pairs):
+        read.extend(text for _, text in pairs)
+        return [1.0] * len(pairs)
+
+    ranker = Ranker(Questions([corpus.QUESTION], Index().of(pages), lambda _: pages, relevance, strict), seen)
+    return {p.source_id for p in ranker.score([(Lead(text=search), ranker.search(Lead(text=search)))])}, set(read)
+
+
+def test_the_cross_encoder_is_spared_passages_that_share_few_words_with_the_question():
+    assert len(read_by_the_ranker(seen=(), strict=True)[1]) == 32
+    assert len(read_by_the_ranker(seen=(), strict=False)[1]) == 10
+    assert read_by_the_ranker(seen={"earlier"}, strict=False)[0] == {"answer"}
+
+
+def test_a_passage_in_other_words_is_read_once_a_search_has_them():
+    found, _ = read_by_the_ranker(seen={"earlier"}, strict=False, search="Heron ciphers throughput cost")
+    assert found == {"answer", "other"}
+
+
+@pytest.mark.parametrize(
+    ("text", "support", "asks"),
+    [
+        (corpus.AGREES, "supported", True),
+        (corpus.MEASURED.replace("12%", "40%"), "contradicted", True),
+        (corpus.MEASURED.replace("12%", "40%").replace("Heron", "Plover"), "unsupported", False),
+    ],
+)
+def test_the_adversary_asks_no_model_where_code_rules_out_both_verdicts(brief_with, models, text, support, asks):
+    checker, asked = local_checker(brief_with(), models), []
+    watched = replace(checker, infer=lambda pairs: asked.append(pairs) or checker.infer(pairs))
+    assert watched.assess("", corpus.MEASURED, [Text(text)], strict=True, decisive=True).support == support
+    assert bool(asked) == asks
+    assert checker.assess("", corpus.MEASURED, [Text(text)], strict=True).support in (support, "partial")
+
+
+def test_calls_side_by_side_keep_their_order_and_really_overlap():
+    both = threading.Barrier(2, timeout=60)
+    assert clock.side_by_side(lambda a, b: (both.wait(), a + b)[1], "ab", "cd", at_once=2) == ["ac", "bd"]
+
+
+def test_calls_side_by_side_charge_the_clock_for_their_work_and_not_their_waiting(monkeypatch):
+    seconds = [0.0]
+    monkeypatch.setattr(clock, "time", type("Time", (), {"monotonic": staticmethod(lambda: seconds[0])}))
+    monkeypatch.setattr(clock, "_waited", clock._Waited())
+    turn = threading.Lock()
+
+    def call(_):
+        with clock.stopped():
+            turn.acquire()
+            seconds[0] += 100
+        clock.advance(4)
+        threading.Timer(0.01, turn.release).start()
+
+    clock.side_by_side(call, range(4), at_once=2)
+    assert clock.now() == 8
+
+
+def test_an_error_among_calls_side_by_side_is_raised_once_none_is_running():
+    begun, ended = threading.Event(), []
+
+    def call(n):
+        if n == 0:
+            begun.wait(60)
+            raise ValueError("first")
+        begun.set()
+        time.sleep(0.05)
+        ended.append(n)
+
+    with pytest.raises(ValueError, match="first"):
+        clock.side_by_side(call, range(2), at_once=2)
+    assert ended == [1]
+
+
+def test_the_analyst_can_use_claims_that_it_sees_without_their_evidence(desk, world, tmp_path):
+    class Wide(Honest):
+        def analyse(self, prompt):
+            further = [line.split()[0] for line in prompt.split("<more>\n")[1].split("\n</more>")[0].splitlines()]
+            self.shown = len(claims(prompt)), len(further)
+            return {"position": "It varies.", "sections": [{"heading": "Tests", "claims": further[:2]}]}
+
+    lines = (f"With encryption turned on, Heron was {n}% slower than without it." for n in range(10, 46))
+    (path := tmp_path / "tests.md").write_text("\n\n".join(lines))
+    (tmp_path / "one.yaml").write_text("specialists: 1\nrounds: 1\nrespawns: 0\nfill_ins: 0\nescalations: 0")
+    world.model = Wide()
+    world.model.draw = lambda prompt: {
+        "claims": [c | {"statement": c["quote"]} for c in Honest().draw(prompt)["claims"]]
+    }
+    recipe = str(tmp_path / "one.yaml")
+    export = desk.run(env=world.llm, docs=[path], depth="standard", recipe=recipe, adversary=False)
+    assert world.model.shown == (30, 6)
+    assert len(claims(world.of("write")[0].text)) == 2
+    assert export["report"].count("slower than without it") >= 2
