@@ -1,6 +1,7 @@
 """Build and run a worker: `nightdesk worker`, or the embedded stack's `python -m worker`."""
 
 import asyncio
+import gc
 import os
 import signal
 from contextlib import suppress
@@ -143,6 +144,8 @@ async def serve(config: Settings, *, embedded: bool) -> NoReturn:
 
 def main(config: Settings, *, embedded: bool = False) -> None:
     logs.configure(settings=config)
+    gc.freeze()  # the modules, which would otherwise be searched for garbage again and again
+    gc.set_threshold(20_000, 10, 10)
     asyncio.run(serve(config, embedded=embedded))
 
 

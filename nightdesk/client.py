@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from nightdesk.service.remembering import Remembering
     from nightdesk.service.schedules import Schedules
 
-_POLL, _RECONCILE_EVERY = 0.25, 4.0
+_POLL, _LONGEST_POLL, _RECONCILE_EVERY = 0.25, 1.5, 4.0
 EVERY_RUN = Selection()
 
 
@@ -212,14 +212,16 @@ class Client(Site):
         if (run := record.run()).status == "running" and self.settings.embedded:
             self.refresh_keys(run.brief)
             self.start_stack()
-        checked, waiting = time.monotonic(), ""
+        checked, waiting, due = time.monotonic(), "", 0.0
         while True:
             while (run := record.run()).status == "running":
                 if time.monotonic() - checked > _RECONCILE_EVERY:
                     self.revive()
                     waiting, checked = self.reconcile([run])[0], time.monotonic()
-                status = status_of(record, run)
-                yield status.model_copy(update={"waiting": waiting or status.waiting})
+                if (began := time.monotonic()) >= due:
+                    status = status_of(record, run)
+                    due = began + min(_LONGEST_POLL, 20 * (time.monotonic() - began))  # the worker needs the cores
+                    yield status.model_copy(update={"waiting": waiting or status.waiting})
                 time.sleep(_POLL)
             yield (last := self.status(run_id, asking=asking))
             if last.status != "running":  # someone else may have decided meanwhile

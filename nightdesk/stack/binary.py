@@ -38,7 +38,7 @@ def obtain(cache: Path, say: Callable[[str], None]) -> Path:
     with disk.taking_turns(cache / "temporal.lock", say, "downloading the Temporal server"):
         if found := find(cache):
             return found
-        say(f"Downloading from conda-forge, once: the Temporal server (about 50 MB), into {prefix}")
+        say(f"Downloading from conda-forge, once: the Temporal server (50 MB, and 600 MB unpacked), into {prefix}")
         for folder in (prefix, downloads):
             shutil.rmtree(folder, ignore_errors=True)
         # In a process of its own, because after Ctrl-C rattler's threads work on, and panic as Python exits.
