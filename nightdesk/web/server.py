@@ -1,11 +1,13 @@
 """The application, and the server that runs it."""
 
+import json
 import logging
 import socket
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal
 
 import uvicorn
@@ -36,6 +38,17 @@ _PROBLEMS = {
 _GRACE = 5  # seconds, for requests under way when it is stopped
 
 
+def _homeless(home: Path) -> type[JSONResponse]:
+    """Replies that give the paths of reports and folders from the home on. Where that is, is no caller's business."""
+    start = json.dumps(f"{home}/", ensure_ascii=False)[:-1].encode(errors="replace")
+
+    class Homeless(JSONResponse):
+        def render(self, content: object) -> bytes:
+            return super().render(content).replace(b":" + start, b':"')
+
+    return Homeless
+
+
 def application(client: Client, door: Door) -> FastAPI:
     # FastAPI silences this while it builds a body's validator, but ours are built later, on their first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
@@ -47,6 +60,7 @@ def application(client: Client, door: Door) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        default_response_class=_homeless(client.settings.home),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.client, app.state.door = client, door
