@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from nightdesk import profiles, recipes, shaping
 from nightdesk.budgeting import Caps, budget, moment, seconds, shared_limits
 from nightdesk.casting import DESK_ROLES, cast_all, check_can_improve
+from nightdesk.domain.base import has_words
 from nightdesk.domain.brief import Approving, Brief, Casting, Filters, Inputs, Notifying, Subject
 from nightdesk.domain.critiques import ENSEMBLE
 from nightdesk.domain.plan import CHECKER, DOCUMENTS, PROPOSER, SEARCHER, SERVICES, SURVEYOR
@@ -48,7 +49,7 @@ def make_brief(
 ) -> Brief:
     """`view` is the kind of recipe that the command can run. `up_to_date` gives roles their improved instructions."""
     question = clean(request.question)
-    if not any(character.isalnum() for character in question):
+    if not has_words(question):
         raise InputError('The question is empty. Ask one, as in: nightdesk run "How does X work?"')
     if len(question) > _LONGEST_QUESTION:
         raise InputError(f"The question is over {_LONGEST_QUESTION:,} characters. Give long material as --docs.")

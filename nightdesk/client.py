@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nightdesk.domain.base import digest
+from nightdesk.domain.base import digest, has_words
 from nightdesk.domain.brief import Brief, Inputs
 from nightdesk.domain.changes import Change
 from nightdesk.domain.manuscript import Manuscript
@@ -20,8 +20,8 @@ from nightdesk.domain.words import clean
 from nightdesk.errors import Conflict, InputError
 from nightdesk.files import real_path
 from nightdesk.reports import approvals, cells, formats
-from nightdesk.reports.approvals import Preview
 from nightdesk.reports.folder import REPORT, write_folder
+from nightdesk.reports.plans import Preview, preview
 from nightdesk.reports.status import RunStatus, RunSummary, status_of, summary, with_verdicts
 from nightdesk.service.site import Site
 from nightdesk.store import retention
@@ -303,13 +303,13 @@ def outline(brief: Brief) -> Preview:
     from nightdesk.analysts.extractive import Extractive
 
     if brief.survey:
-        return approvals.preview(brief, Plan(entities=brief.survey.entities), is_final=not brief.survey.discover)
-    return approvals.preview(brief, Extractive(brief).plan("", None), is_final=not brief.is_written)
+        return preview(brief, Plan(entities=brief.survey.entities), is_final=not brief.survey.discover)
+    return preview(brief, Extractive(brief).plan("", None), is_final=not brief.is_written)
 
 
 def _manuscript(path: Path) -> Manuscript:
     from nightdesk.documents.manuscripts import read_manuscript
 
     manuscript = read_manuscript(path)
-    title = manuscript.title[:200] if any(map(str.isalnum, manuscript.title[:200])) else clean(path.name)
+    title = manuscript.title[:200] if has_words(manuscript.title[:200]) else clean(path.name)
     return manuscript.model_copy(update={"title": title})

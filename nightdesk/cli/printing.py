@@ -17,9 +17,10 @@ from nightdesk.domain.batch import Terms
 from nightdesk.domain.brief import Brief
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.reports import digest
-from nightdesk.reports.approvals import Pending, Preview, as_markdown, caps, plan_blocks
+from nightdesk.reports.approvals import Pending, as_markdown
 from nightdesk.reports.digest import BatchStatus
 from nightdesk.reports.markup import counted, inert
+from nightdesk.reports.plans import Preview, caps, plan_blocks
 from nightdesk.reports.scrutiny import trust_line
 from nightdesk.reports.status import RunStatus, RunSummary, spend
 from nightdesk.store.ledger import Ledger, Selection

@@ -10,6 +10,7 @@ from typing import Literal
 from dateutil import parser as dates
 
 from nightdesk.documents.lines import is_labelled, unwrap
+from nightdesk.domain.base import has_words
 from nightdesk.domain.source import Block, BlockKind, Genre, Snapshot
 from nightdesk.domain.words import clean
 from nightdesk.errors import Unreadable
@@ -159,7 +160,7 @@ class Builder:
 
     def snapshot(self, if_empty: str = "it has no text") -> Snapshot:
         text = "".join(self._parts)
-        if not any(character.isalnum() for character in text):
+        if not has_words(text):
             raise Unreadable(if_empty)
         title = clean(self.title)[:200]
         about = (self.published, self._standing, self.genre, clean(self.original))

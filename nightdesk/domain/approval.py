@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, ValidationError, model_validator
 
-from nightdesk.domain.base import Frozen
+from nightdesk.domain.base import Frozen, has_words
 from nightdesk.domain.brief import Subject
 from nightdesk.domain.plan import Assignment
 from nightdesk.domain.survey import Entities
@@ -31,7 +31,7 @@ class Decision(Frozen):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if self.action == "revise" and not any(map(str.isalnum, self.text)):
+        if self.action == "revise" and not has_words(self.text):
             raise ValueError("say what should change")
         if self.action != "approve" and (self.assignments, self.searches, self.entities) != (None, None, None):
             raise ValueError("only an approval can carry edits")

@@ -38,6 +38,11 @@ class Nothing(Frozen):
     """The result of a step whose work is all in the rows that it adds."""
 
 
+def has_words(text: str) -> bool:
+    """Whether it has a letter or a digit, in any script."""
+    return any(map(str.isalnum, text))
+
+
 def digest(*parts: object) -> str:
     """A short id that depends only on `parts`, so that a repeated step derives the same rows."""
     return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:16]

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from nightdesk.domain.base import Frozen, Several, Words
+from nightdesk.domain.base import Frozen, Several, Words, has_words
 from nightdesk.domain.criteria import Criteria
 from nightdesk.domain.inputs import TRUTHS, listed
 from nightdesk.domain.values import FieldType
@@ -18,7 +18,7 @@ _TYPES = {"string": "text", "str": "text", "bool": "boolean", "int": "number", "
 
 
 def _named(text: str) -> str:
-    if not 0 < len(text) <= 200 or not any(map(str.isalnum, text)):
+    if not 0 < len(text) <= 200 or not has_words(text):
         raise ValueError("give a name, with a letter or a digit and at most 200 characters")
     return text
 

@@ -1,27 +1,24 @@
 """What a person is shown to decide on, and the files in which they can edit it."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, PositiveInt, ValidationError
+from pydantic import PositiveInt, ValidationError
 
 from nightdesk.domain.approval import Approval
-from nightdesk.domain.base import Frozen, Several
-from nightdesk.domain.brief import Brief, Budget, Subject
+from nightdesk.domain.base import Frozen
+from nightdesk.domain.brief import Brief, Subject
 from nightdesk.domain.plan import DOCUMENTS, SERVICES, Assignment, Plan
-from nightdesk.domain.plan_rules import assumptions
 from nightdesk.domain.report import Report
-from nightdesk.domain.survey import Entities, Entity
-from nightdesk.domain.words import clean
+from nightdesk.domain.survey import Entities
 from nightdesk.errors import InputError
-from nightdesk.estimates import Estimate, estimate, of_survey
 from nightdesk.files import describe, read_yaml, validated, write_whole
 from nightdesk.reports.export import rendered
-from nightdesk.reports.markup import bullets, inert
+from nightdesk.reports.markup import bullets
+from nightdesk.reports.plans import Lines, PlannedTask, Preview, as_typed, plan_blocks, preview
 from nightdesk.store.record import Record
 
 _SHOWN = ".shown"
@@ -29,41 +26,6 @@ _HOW = {
     "plan": "Change, add or remove tasks, or a survey's entities. Assumptions and clarifications are only for reading.",
     "queries": "Change, add or remove searches. Only those that are left will be sent.",
 }
-
-
-def _said(value: object) -> object:
-    """Unquoted, "Heron: costs" is a mapping to YAML, and 2025 is a number."""
-    if isinstance(value, dict) and len(value) == 1:
-        return "".join(f"{name}: {'' if rest is None else rest}" for name, rest in value.items())
-    return value if isinstance(value, list | dict) else "" if value is None else str(value)
-
-
-Line = Annotated[str, BeforeValidator(_said), AfterValidator(clean)]
-Lines = Several[Line]
-Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-
-
-class PlannedTask(Frozen):
-    role: Annotated[str, Word]
-    searches: Annotated[Literal["web", "documents", "services"] | None, Word] = None
-    questions: Lines
-    out_of_scope: Line = ""
-    step: Line = ""
-
-
-class Preview(Frozen):
-    """A plan, as people read and edit it."""
-
-    question: str
-    tasks: tuple[PlannedTask, ...]
-    entities: tuple[Entity, ...] = ()
-    fields: tuple[str, ...] = ()
-    assumptions: tuple[str, ...]
-    clarifications: tuple[str, ...]
-    models: tuple[str, ...]
-    budget: Budget
-    estimate: Estimate
-    is_final: bool  # or else a model will make the real one
 
 
 class Pending(Frozen):
@@ -104,71 +66,6 @@ class _EditedFile(Edits):
     version: PositiveInt | None = None
 
 
-def preview(brief: Brief, plan: Plan, *, is_final: bool = True) -> Preview:
-    return Preview(
-        question=brief.question,
-        tasks=[
-            PlannedTask(
-                role=a.role,
-                searches="documents" if a.in_documents else "services" if a.private else "web",
-                questions=a.questions,
-                out_of_scope=a.out_of_scope,
-                step=a.step,
-            )
-            for a in plan.assignments
-        ],
-        entities=plan.entities,
-        fields=tuple(brief.survey.fields) if brief.survey else (),
-        assumptions=(*plan.assumptions, *assumptions(brief)),
-        clarifications=plan.clarifications,
-        models=tuple(map(str, brief.models)),
-        budget=brief.budget,
-        estimate=of_survey(brief, plan.entities, is_final=is_final)
-        if brief.survey
-        else estimate(brief, plan.assignments, is_final=is_final),
-        is_final=is_final,
-    )
-
-
-def caps(budget: Budget) -> str:
-    money = [f"${budget.cost_usd:.4g}"] if budget.cost_usd else []
-    money += [f"{budget.tokens:,} tokens"] if budget.tokens else []
-    hours, minutes = budget.seconds / 3600, budget.seconds / 60
-    time = (
-        f"{hours:g} h"
-        if hours.is_integer()
-        else f"{minutes:g} min"
-        if minutes.is_integer()
-        else f"{budget.seconds:g} s"
-    )
-    return " and ".join(filter(None, (", ".join(money), f"{time} of work")))
-
-
-def _text(text: str) -> str:
-    return inert(text, keep_addresses=True)
-
-
-def plan_blocks(plan: Preview) -> Iterator[str]:
-    for n, task in enumerate(plan.tasks, 1):
-        where, step = "the web" if task.searches == "web" else f"your {task.searches}", _text(task.step)
-        yield f"**{n}. {task.role}**, searching {where}{step and f', in the step {step}'}"
-        yield bullets(
-            map(_text, [*task.questions, *filter(None, [task.out_of_scope and f"Leaves out: {task.out_of_scope}"])])
-        )
-    if plan.fields:
-        named = [f"{e.name}{e.domain and f' ({e.domain})'}" for e in plan.entities]
-        yield f"**Fields:** {_text(', '.join(plan.fields))}"
-        yield from (f"**Entities: {len(named)}**", bullets(map(_text, named))) if named else ()
-    yield from ("**It assumes**", bullets(map(_text, plan.assumptions)))
-    if plan.clarifications:
-        yield from ("**It would help to know**", bullets(map(_text, plan.clarifications)))
-    if not plan.is_final and plan.fields:
-        yield "The entities to be discovered are not known yet; `--approve plan` shows them before they are researched."
-    elif not plan.is_final:
-        yield "No model was asked. Its planner will divide the work its own way; `--approve plan` shows that first."
-    yield f"Estimate: {plan.estimate}. Capped at {caps(plan.budget)}."
-
-
 def searcher(item: str) -> str:
     """Who wants to send an approval's searches."""
     task, number, step = item.split("/")
@@ -181,7 +78,7 @@ def as_markdown(pending: Pending) -> str:
     blocks = [f"# {'Plan' if pending.plan else 'Searches to send'}, version {pending.version}"]
     blocks += plan_blocks(pending.plan) if pending.plan else []
     for item, searches in (pending.searches or {}).items():
-        blocks += [f"**{_text(searcher(item))}**", bullets(map(_text, searches))]
+        blocks += [f"**{as_typed(searcher(item))}**", bullets(map(as_typed, searches))]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -13,11 +13,11 @@ from nightdesk.domain.platforms import PLATFORMS
 from nightdesk.domain.run import Run
 from nightdesk.files import write_whole
 from nightdesk.reports import changes
-from nightdesk.reports.approvals import plan_blocks, preview
 from nightdesk.reports.critique import WORDS
 from nightdesk.reports.export import artifacts_of, as_markdown
 from nightdesk.reports.markup import inert, link
 from nightdesk.reports.page import mark_of
+from nightdesk.reports.plans import plan_blocks, preview
 from nightdesk.reports.sheets import as_csv
 from nightdesk.store.record import Record
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, cast, get_args
 from nightdesk.errors import InputError
 from nightdesk.reports import export, sheets
 from nightdesk.reports.bundle import pack
+from nightdesk.reports.json_export import as_json
 from nightdesk.store.record import Record
 
 Format = Literal["markdown", "json", "html", "pdf", "docx", "csv", "xlsx", "bibtex", "bundle"]
@@ -66,9 +67,9 @@ def exported(record: Record, form: Format, cache: Path, say: Callable[[str], Non
     content: str | bytes | None
     fingerprint = ""
     if form == "bundle":
-        content, fingerprint = pack(export.as_json(record), export.artifacts_of(record))
+        content, fingerprint = pack(as_json(record), export.artifacts_of(record))
     elif form == "json":
-        content = json.dumps(export.as_json(record), ensure_ascii=False, indent=2) + "\n"
+        content = json.dumps(as_json(record), ensure_ascii=False, indent=2) + "\n"
     elif form in ("csv", "xlsx"):
         content = sheets.as_csv(record) if form == "csv" else sheets.as_xlsx(record)
     elif form in ("markdown", "bibtex"):

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from nightdesk.budgeting import seconds
+from nightdesk.domain.base import has_words
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, NotFound
 from nightdesk.reports.memories import as_row, described
@@ -30,7 +31,7 @@ class Remembering:
         )
 
     def recall(self, query: str, limit: int = 10) -> list[dict[str, Any]]:
-        if not any(map(str.isalnum, query)):
+        if not has_words(query):
             raise InputError("The query is empty.")
         self.expire()
         return list(map(as_row, self._memories.recall(clean(query), self._settings.memory_index, limit)))

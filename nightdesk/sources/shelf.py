@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from nightdesk.documents.builder import Builder
+from nightdesk.domain.base import has_words
 from nightdesk.domain.papers import Paper, merger
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.words import coverage
@@ -108,7 +109,7 @@ def read_paper(record: Record, web: Web, paper: Paper, via: str, *, in_full: boo
             is_it = coverage(paper.title, f"{snapshot.title} {snapshot.text[:_OPENING]}") >= 0.7
             if is_it and len(snapshot.text) > 2 * len(paper.abstract):
                 return _kept(web, page.url, snapshot, paper)
-    if not any(map(str.isalnum, paper.abstract)):
+    if not has_words(paper.abstract):
         page = web.fetch(paper.url)
         return _kept(web, page.url, record.snapshots.get(page.snapshot), paper, "its own page")
     return read_citer(web, paper, (), via)

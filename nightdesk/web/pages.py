@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
 from nightdesk.client import Client
+from nightdesk.domain.base import has_words
 from nightdesk.domain.run import UNFINISHED, Status
 from nightdesk.reports import calibration, html, measures, passages, plots
 from nightdesk.service.calibrating import Calibrating, today
@@ -83,8 +84,7 @@ def check(client: TheClient) -> HTMLResponse:
 @router.get("/memory")
 def memory(client: TheClient, query: Annotated[str, Query(max_length=4000)] = "") -> HTMLResponse:
     kept = client.memory.show(None, _PAGE)
-    has_words = any(map(str.isalnum, query))
-    found = client.memory.recall(query, _PAGE) if has_words else [] if query.strip() else kept["memories"]
+    found = client.memory.recall(query, _PAGE) if has_words(query) else [] if query.strip() else kept["memories"]
     return _page(client, "memory", query=query.strip(), memories=found, counts=kept["counts"])
 
 

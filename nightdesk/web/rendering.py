@@ -11,10 +11,11 @@ from starlette.responses import HTMLResponse
 from nightdesk.domain.plan_rules import unrevisable
 from nightdesk.domain.run import Usage
 from nightdesk.reports import assets
-from nightdesk.reports.approvals import caps, searcher
+from nightdesk.reports.approvals import searcher
 from nightdesk.reports.digest import changed, outcome
 from nightdesk.reports.document import is_link
 from nightdesk.reports.html import fragment
+from nightdesk.reports.plans import caps
 from nightdesk.reports.status import spend
 
 _HERE = Path(__file__).parent / "assets"

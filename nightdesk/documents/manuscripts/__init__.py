@@ -11,6 +11,7 @@ from nightdesk.documents.manuscripts import html, markdown, pdf, plain, word
 from nightdesk.documents.manuscripts.blocks import Block
 from nightdesk.documents.manuscripts.outline import parts
 from nightdesk.documents.parsing import parsing
+from nightdesk.domain.base import has_words
 from nightdesk.domain.manuscript import Manuscript
 from nightdesk.domain.words import clean
 from nightdesk.errors import InputError, Unreadable
@@ -42,7 +43,7 @@ def _blocks(path: Path) -> list[Block]:
         blocks = _BINARY_READERS[kind](data) if kind in _BINARY_READERS else _TEXT_READERS[kind](text)
     if sum(len(block.text) for block in blocks) > _LONGEST_TEXT:
         raise Unreadable(_TOO_LONG)
-    if not any(character.isalnum() for block in blocks for character in block.text):
+    if not any(has_words(block.text) for block in blocks):
         raise Unreadable("it has no text layer; run OCR on a scan first" if kind == "pdf" else "it has no text")
     return blocks
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nightdesk.documents.lines import unwrap
 from nightdesk.documents.manuscripts.blocks import one_line
 from nightdesk.documents.manuscripts.marks import Marks
+from nightdesk.domain.base import has_words
 from nightdesk.domain.manuscript import Citation
 from nightdesk.domain.words import UNSPACED, Span, clean, sentences
 
@@ -63,7 +64,7 @@ def _spans(prose: str) -> Iterator[Span]:
     for line in re.finditer(r".+", prose):
         spans: list[Span] = []
         for start, end in _sentences(line[0]):
-            is_scrap = not any(map(str.isalnum, line[0][start:end]))
+            is_scrap = not has_words(line[0][start:end])
             goes_on = spans and (is_scrap or _NOT_AN_END.search(line[0][slice(*spans[-1])][-12:]))
             spans.append((spans.pop()[0] if goes_on else start, end))
         yield from ((line.start() + start, line.start() + end) for start, end in spans)
