@@ -1,32 +1,45 @@
 import asyncio
+import gc
+import inspect
+import json
 import logging
 import os
 import signal
-import subprocess
-import threading
+import sys
 import uuid
 from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
+import typer
 
-import worker
+import starter
 from nightdesk import settings
 from nightdesk.briefing import make_brief
+from nightdesk.cli import examples
+from nightdesk.cli.app import app
 from nightdesk.domain.run import UNFINISHED
 from nightdesk.models.local import LocalModels
 from nightdesk.request import Request
-from nightdesk.research.desk import Desk as WorkerDesk
-from nightdesk.stack import binary, embedded
+from nightdesk.stack import embedded
 from nightdesk.stack.connection import connect
 from nightdesk.stack.executions import Executions
-from nightdesk.stack.supervisor import free_port, server_command
 from nightdesk.store.ledger import Ledger, Selection
 from nightdesk.telemetry import logs
-from tests import corpus, harness
+from tests import corpus, harness, hosting
 from tests.calling import Api
+from tests.forks import Forks
 from tests.hooks import Receiver
 from tests.world import World
+
+# One specialist for one round with no floors, and then the report. A mark `lean` can change any of these.
+LEAN = {"specialists": 1, "rounds": 1, "respawns": 0, "attacks": 0, "fill_ins": 0, "escalations": 0, "critics": {}}
+LEAN |= {"adversary": False, "compute": False}
+
+
+def pytest_collection_finish():
+    """What has been imported by now is never garbage, and looking for some in it takes seconds."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,39 +81,37 @@ def receiver():
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory, models, hooks):
-    """A real Temporal server, and a worker in this process, so that its sockets are blocked too."""
-    home, port = tmp_path_factory.mktemp("home"), free_port()
-    environment = {"NIGHTDESK_HOME": str(home), "TEMPORAL_ADDRESS": f"127.0.0.1:{port}"}
-    shelf = tmp_path_factory.mktemp("worker") / "shelf"
-    config = settings.load(environment | hooks.env | {"NIGHTDESK_FOLDERS__SHELF": str(shelf)}, home)
-    command = server_command(str(binary.find(harness.DEFAULTS.cache)), home / "temporal.db", port, free_port())
+    """A real Temporal server, and a worker in this process."""
+    home, shelf = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("worker") / "shelf"
     logs.configure(logging.WARNING)
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            Executions(config).has_worker(patience=60)
-            desk, stop = WorkerDesk(config, Ledger(config.ledger_url), models), threading.Event()
-
-            async def work():
-                main, inference = worker.build(await connect(config), desk)
-                async with main, inference:
-                    await asyncio.to_thread(stop.wait)
-
-            thread = threading.Thread(target=asyncio.run, args=(work(),), daemon=True)
-            thread.start()
-            yield SimpleNamespace(environment=environment, settings=config, shelf=shelf)
-            stop.set()
-            thread.join(20)
-            desk.ledger.close()
-        finally:
-            server.kill()
+    with hosting.temporal_server(home) as ports:
+        environment = {"NIGHTDESK_HOME": str(home), "TEMPORAL_ADDRESS": f"127.0.0.1:{ports['port']}"}
+        config = settings.load(environment | hooks.env | {"NIGHTDESK_FOLDERS__SHELF": str(shelf)}, home)
+        Executions(config).has_worker(patience=60)
+        with hosting.working(config, models):
+            yield SimpleNamespace(environment=environment, settings=config, shelf=shelf, ports=ports)
 
 
 @pytest.fixture
-def desk(stack, tmp_path):
+def lean(request, tmp_path_factory):
+    """The options of the test's runs. Under the mark `lean`, they take under half the steps of the default."""
+    mark = request.node.get_closest_marker("lean")
+    if not mark or request.node.get_closest_marker("whole"):
+        return {}
+    wanted = LEAN | mark.kwargs
+    if not mark.kwargs.keys() & {"rounds", "respawns"}:  # which are spent only on floors
+        wanted["floors"] = {"quick": {}, "standard": {}, "deep": {}}
+    options = {name: wanted.pop(name) for name in ("adversary", "compute")}
+    (recipe := tmp_path_factory.mktemp("recipe") / "lean.yaml").write_text(json.dumps(wanted))
+    is_heard = "hooks" in inspect.signature(request.function).parameters
+    return options | {"recipe": str(recipe), "notify": "all" if is_heard else "none"}
+
+
+@pytest.fixture
+def desk(stack, tmp_path, lean):
     """Its ledger is shared by all tests, so memory is off unless one turns it on."""
-    made = harness.Desk(
-        stack.environment | {"NIGHTDESK_TIMEOUTS__RETRY": "0.05", "NIGHTDESK_MEMORY": "false"}, tmp_path
-    )
+    own = {"NIGHTDESK_TIMEOUTS__RETRY": "0.05", "NIGHTDESK_MEMORY": "false"}
+    made = harness.Desk(stack.environment | own, tmp_path, lean)
     with made.client as client:
         yield made
         for run in client.ledger.runs(Selection(statuses=UNFINISHED)):
@@ -123,12 +134,28 @@ def history(temporal):
     return lambda name, run_id=None: temporal(lambda c: c.get_workflow_handle(name, run_id=run_id).fetch_history())
 
 
+@pytest.fixture(scope="session")
+def forks(tmp_path_factory):
+    """None on macOS, whose system libraries do not survive a fork."""
+    made = Forks(harness.Shell(tmp_path_factory.mktemp("forks")).environment)
+    yield made if sys.platform == "linux" else None
+    made.close()
+
+
 @pytest.fixture
-def shell(tmp_path, models):
-    made = harness.Shell(tmp_path)
+def shell(tmp_path, models, forks):
+    """It starts an embedded stack when it needs one, unless the test also has `hosted`."""
+    made = harness.Shell(tmp_path, forks=forks)
     yield made
     if made.home.is_dir():
         embedded.stop(made.home.resolve())
+
+
+@pytest.fixture
+def hosted(shell, stack, models):
+    """In place of a stack of its own, the shell's home has the tests' server, and a worker in this process."""
+    with hosting.as_embedded(shell, stack.ports, models):
+        yield
 
 
 @pytest.fixture
@@ -193,3 +220,11 @@ def ledger(ledger_url):
     made = Ledger(ledger_url)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The command, as its parser sees it."""
+    starter.add_worker_command()
+    examples.attach(app)
+    return typer.main.get_command(app)

@@ -11,23 +11,29 @@ import sys
 import time
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from nightdesk import settings
 from nightdesk.client import Client
 from nightdesk.domain.figures import figures
 from nightdesk.request import Request
 from nightdesk.service.specs import read_spec
 from nightdesk.stack.connection import connect
+from nightdesk.store import schema
 from tests.corpus import QUESTION
 
 ROOT = Path(__file__).parents[1]
 DEFAULTS = settings.Settings(cache=os.environ.get("NIGHTDESK_CACHE") or settings.Settings().cache)
+SHORT = ("--recipe", "quick-scan", "--no-adversary")  # for a command whose research is beside the point
 
 
 def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    """It rests for longer than it asks, so that a costly question does not hold up what it waits for."""
+    deadline = (asked := time.monotonic()) + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.03)
+        time.sleep(min(0.05 + 2 * (time.monotonic() - asked), 0.5))
+        asked = time.monotonic()
     return result
 
 
@@ -66,25 +72,31 @@ def install(form, folder):
 class Desk:
     """A client whose runs go to the tests' Temporal server and worker."""
 
-    def __init__(self, environment, folder):
-        self.environment, self.folder = environment, folder
+    def __init__(self, environment, folder, options=None):
+        """`options` are those of each run that names no recipe."""
+        self.environment, self.folder, self.options = environment, folder, options or {}
         self.client = Client(settings.load(environment, folder))
 
     def configured(self, env):
         return Client(settings.load(self.environment | (env or {}), self.folder))
 
-    def start(self, question=QUESTION, env=None, **request):
+    def request(self, question=QUESTION, **options):
+        return Request(question, **({"depth": "quick"} | ({} if "recipe" in options else self.options) | options))
+
+    def start(self, question=QUESTION, env=None, **options):
         with self.configured(env) as client:
-            return client.start(Request(question, **({"depth": "quick"} | request)))
+            return client.start(self.request(question, **options))
 
     def finish(self, run_id):
         """The JSON export, once the run has ended or paused."""
-        eventually(lambda: self.client.ledger.record(run_id).run().status != "running", 600)
+        status = sa.select(schema.runs.c.status).where(schema.runs.c.id == run_id)  # the worker needs the interpreter
+        eventually(lambda: self.client.ledger.database.read(status)[0].status != "running", 600)
         export = json.loads(self.client.export(run_id, "json"))
         assert_promises(export)
         return export
 
     def derive(self, export, way, question="", env=None, **request):
+        request = {name: value for name, value in self.options.items() if name != "recipe"} | request
         with self.configured(env) as client:
             return self.finish(client.derive(export["id"], way, Request(question, **request)))
 
@@ -103,8 +115,8 @@ class Desk:
 class Shell:
     """The `nightdesk` command, with a home of its own, no keys, and no way past loopback."""
 
-    def __init__(self, folder, program=None):
-        self.folder, self.home = folder, folder / "home"
+    def __init__(self, folder, program=None, forks=None):
+        self.folder, self.home, self.forks = folder, folder / "home", forks
         self.program = program or Path(sys.executable).with_name("nightdesk")
         self.environment = {
             "PATH": os.environ["PATH"],
@@ -128,9 +140,18 @@ class Shell:
         )
 
     def __call__(self, *arguments, env=None):
+        if self.forks:
+            return self.forks.run([self.program, *arguments], self.environment | (env or {}), self.folder)
         with self.spawn(*arguments, env=env) as process:
             output = process.communicate()
         return subprocess.CompletedProcess(arguments, process.returncode, *output)
+
+    def bash(self, script):
+        env = self.environment | {"PATH": f"{self.program.parent}:{self.environment['PATH']}"}
+        command = ["bash", "--norc", "-c", script]
+        return subprocess.run(
+            command, env=env, cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
 
     def json(self, *arguments, env=None):
         done = self(*arguments, "--json", env=env)

@@ -32,7 +32,7 @@ class Receiver:
                 self.end_headers()
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
         self.url = f"http://127.0.0.1:{self._server.server_port}/hooks/T0KEN-in-the-path"
         self.env = {"NIGHTDESK_WEBHOOK__URL": self.url, "NIGHTDESK_WEBHOOK__SECRET": SECRET}
 

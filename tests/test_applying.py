@@ -7,6 +7,8 @@ import pytest
 from tests import corpus
 from tests.scripted import Honest
 
+pytestmark = pytest.mark.lean
+
 SETTINGS = (
     """import os
 
@@ -42,6 +44,7 @@ def section(export):
     return export["report"].partition("## In your codebase")[2].partition("\n## ")[0]
 
 
+@pytest.mark.whole
 def test_findings_are_mapped_to_lines_and_the_code_stays_private(desk, world, codebase):
     export = desk.run(env=world.web, codebase=codebase)
     places = re.findall(r"`(\S+):(\d+)-(\d+)`", section(export))

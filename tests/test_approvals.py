@@ -22,6 +22,8 @@ from tests import corpus
 from tests.harness import DEFAULTS, eventually
 from tests.scripted import Honest
 
+pytestmark = pytest.mark.lean
+
 COSTS = "How much does paid support for Heron cost?"
 
 
@@ -50,6 +52,7 @@ class Listening(Honest):
         return {"tasks": [first, *extra], "assumptions": ["Slower means throughput."], "clarifications": asks}
 
 
+@pytest.mark.drill
 def test_an_approval_survives_down_and_up_and_exactly_the_edited_plan_runs(shell, world):
     asked = shell("run", corpus.QUESTION, "--depth", "quick", "--approve", "plan", "--json", env=world.web | world.llm)
     status = json.loads(asked.stdout)
@@ -77,6 +80,7 @@ def test_an_approval_survives_down_and_up_and_exactly_the_edited_plan_runs(shell
     assert "approved with edits by ana" in shell("logs", run_id, "--follow").stdout
 
 
+@pytest.mark.lean(specialists=5)
 def test_row_14_feedback_is_never_approval_and_the_plan_that_runs_is_the_one_shown(desk, world, temporal):
     world.model, decide = Listening(), desk.client.control.decide
     run_id = desk.start(env=world.web | world.llm, approve=["plan"])
@@ -155,6 +159,7 @@ def test_a_report_that_is_sent_back_is_researched_further_and_published_as_shown
     assert (export["status"], export["report"]) == ("done", second)
 
 
+@pytest.mark.whole
 def test_no_search_leaves_unapproved_and_edits_and_feedback_are_obeyed(desk, world, tmp_path):
     run_id = desk.start(env=world.web, approve=["queries"], focus=["web_trends", "tech_landscape"])
     record, decide = desk.client.ledger.record(run_id), desk.client.control.decide
@@ -256,6 +261,7 @@ def test_malformed_input_is_no_decision(given):
         decision_of("approve", given)
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_terminal_is_prompted_and_gets_its_editor(shell, docs):
     editor = shell.folder / "an editor.py"
     editor.write_text(
@@ -283,6 +289,7 @@ def test_a_terminal_is_prompted_and_gets_its_editor(shell, docs):
     assert (run.returncode, "$400 a month" in report) == (0, True)
 
 
+@pytest.mark.whole
 def test_context_informs_the_plan_and_the_analysis_but_reaches_nothing_on_the_web(desk, world, tmp_path):
     class Leaky(Honest):
         """Repeats whatever secret it is shown."""

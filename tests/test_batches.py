@@ -23,8 +23,10 @@ from nightdesk.research.desk import Desk as WorkerDesk
 from nightdesk.service.control import Changes
 from nightdesk.store.ledger import Selection
 from tests import corpus
-from tests.harness import eventually
+from tests.harness import SHORT, eventually
 from tests.world import error
+
+pytestmark = pytest.mark.lean
 
 COSTS, BOATS = "What does Plover cost, for each cluster?", "How much slower is a sailing boat against the tide?"
 SMALL = "How much slower is Heron with encryption turned on, for small messages?"
@@ -136,10 +138,11 @@ def test_a_bad_file_is_named_with_its_rows_and_starts_nothing(desk, tmp_path, na
     assert len(desk.client.ledger.runs()) == before
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_batch_survives_bad_runs_ends_with_a_digest_and_redoes_only_what_is_unfinished(shell, world, docs):
     world.intercept = lambda a: error(401, "bad key") if a.kind == "plan" and "small messages" in a.text else None
     rows = ("question,docs", f"{corpus.QUESTION},my docs", f"{BOATS},my docs/bread.md", f'"{SMALL}",my docs')
-    command = ("batch", written(shell.folder / "tonight.csv", *rows), "--depth", "quick")
+    command = ("batch", written(shell.folder / "tonight.csv", *rows), *SHORT)
     done = shell(*command, "--json", env=world.llm)
     first = json.loads(done.stdout)
     assert done.returncode == 0
@@ -163,6 +166,7 @@ def test_a_batch_survives_bad_runs_ends_with_a_digest_and_redoes_only_what_is_un
     assert (shell.json(*command, env=world.llm)["runs"], world.asked) == (second["runs"], [])
 
 
+@pytest.mark.usefixtures("hosted")
 def test_concurrency_is_kept_and_control_commands_take_filters(shell, world, docs):
     release = threading.Event()
     world.intercept = lambda asked: (release.wait(100) and None) if asked.kind == "plan" else None
@@ -181,7 +185,7 @@ def test_concurrency_is_kept_and_control_commands_take_filters(shell, world, doc
 
 def test_the_total_budget_is_shared_out_so_that_the_last_row_gets_its_part(desk, world, docs, tmp_path, hooks):
     path = written(tmp_path / "q.txt", *(f"{corpus.QUESTION} Case {n}." for n in range(4)))
-    base = Request("", depth="quick", docs=docs)
+    base = desk.request("", docs=docs)
     with pytest.raises(InputError, match="price of scripted is unknown"):
         submit(desk, path, world.llm, base, cost_usd=5)
     batch = ended(desk, submit(desk, path, world.llm, base, tokens=24_000, concurrency=2))
@@ -197,7 +201,7 @@ def test_a_run_that_waits_for_a_person_or_is_lost_does_not_hold_up_the_rest(desk
     release = threading.Event()
     world.intercept = lambda a: (release.wait(100) and None) if a.kind == "plan" and "Plover cost" in a.text else None
     path = written(tmp_path / "q.csv", "question,approve", f"{BOATS},plan", f'"{COSTS}",', f"{corpus.QUESTION},")
-    name = submit(desk, path, world.llm, Request("", depth="quick", docs=docs), concurrency=1)
+    name = submit(desk, path, world.llm, desk.request("", docs=docs), concurrency=1)
     eventually(lambda: len(world.of("plan")) == 2)
     lost = desk.client.batches.status(name).runs[1].id
     temporal(lambda client: client.get_workflow_handle(lost).terminate())
@@ -210,7 +214,7 @@ def test_the_total_holds_through_edits_resubmissions_and_retries(desk, world, do
     def billed():
         return sum(len(asked.text) // 4 + 50 for asked in world.asked)
 
-    base = Request("", depth="quick", docs=docs)
+    base = desk.request("", docs=docs)
     for n in range(3):
         path = written(tmp_path / "q.txt", corpus.QUESTION, f"{corpus.QUESTION} Wording {n}.")
         batch = ended(desk, submit(desk, path, world.llm, base, **({} if n else {"tokens": 12_000})))
@@ -223,8 +227,8 @@ def test_the_total_holds_through_edits_resubmissions_and_retries(desk, world, do
 
 def test_rows_that_are_approved_together_still_take_turns(desk, world, docs, tmp_path):
     path = written(tmp_path / "q.txt", *(f"{corpus.QUESTION} Case {n}." for n in range(3)))
-    name = submit(desk, path, {"NIGHTDESK_TASK_QUEUE": "nobody"} | world.llm, Request("", depth="quick", docs=docs))
-    assert submit(desk, path, world.llm, Request("", depth="quick", docs=docs, approve=["plan"]), concurrency=1) == name
+    name = submit(desk, path, {"NIGHTDESK_TASK_QUEUE": "nobody"} | world.llm, desk.request("", docs=docs))
+    assert submit(desk, path, world.llm, desk.request("", docs=docs, approve=["plan"]), concurrency=1) == name
     runs = ended(desk, name).runs
     assert [run.status for run in runs] == ["awaiting_approval"] * 3  # the rows that were queued took the new option
     for run in runs:
@@ -235,7 +239,7 @@ def test_rows_that_are_approved_together_still_take_turns(desk, world, docs, tmp
 
 
 def test_an_edited_file_keeps_its_finished_rows_unless_fresh(desk, docs, tmp_path):
-    base = Request("", depth="quick", docs=docs)
+    base = desk.request("", docs=docs)
     first = ended(desk, submit(desk, written(tmp_path / "q.txt", COSTS), base=base))
     second = ended(desk, submit(desk, written(tmp_path / "q.txt", BOATS, COSTS), base=base))
     assert (second.id, second.runs[1].id) == (first.id, first.runs[0].id)

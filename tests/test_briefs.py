@@ -6,6 +6,8 @@ from nightdesk.analysts.aspects import Aspect, split
 from nightdesk.domain.words import sentences
 from tests.corpus import MEASURED
 
+pytestmark = pytest.mark.lean(specialists=5, rounds=3, respawns=3, fill_ins=3)
+
 DOCUMENTS = {
     "sharding.md": """---
 date: 2021-03-01

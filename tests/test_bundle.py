@@ -55,6 +55,7 @@ def test_audit_names_what_changed_even_when_the_hashes_were_changed_to_match(fil
     assert ("ledger", "ledger.json") in problems(with_new_hashes(files | {"ledger.json": b"[]"}))
 
 
+@pytest.mark.lean
 def test_the_audit_command_needs_no_home_model_or_server(files, shell):
     bare = {"NIGHTDESK_CACHE": str(shell.folder / "none"), "NIGHTDESK_MODEL": "not a model"}
     assert shell("audit", zipped(shell.folder / "a.zip", files), env=bare).returncode == 0

@@ -165,6 +165,7 @@ def test_the_commands_log_resolve_and_score_and_start_nothing(shell):
     assert shell.json("doctor")["server"]["pid"] is None
 
 
+@pytest.mark.lean(adversary=True)
 def test_a_real_report_is_logged_once_through_a_rewrite_and_forgetting_its_memories(desk, tmp_path):
     (file := tmp_path / "heron.md").write_text(f"# Heron\n\n{MEASURED}\n")
     log, remembering = Calibrating(desk.client), {"NIGHTDESK_MEMORY": "true"}
@@ -177,6 +178,7 @@ def test_a_real_report_is_logged_once_through_a_rewrite_and_forgetting_its_memor
     assert log.listed(run=again["id"]) == logged == [f for f in log.listed() if f.source == file.as_uri()]
 
 
+@pytest.mark.lean(adversary=True)
 def test_an_experiments_run_leaves_no_forecast_and_no_memory(desk, tmp_path, monkeypatch):
     (file := tmp_path / "heron.md").write_text(f"# Heron\n\n{MEASURED}\n")
     briefing = type(desk.client).brief

@@ -11,11 +11,12 @@ import pytest
 
 from tests import corpus, harness
 from tests.corpus import MEASURED, QUESTION
-from tests.harness import ROOT, eventually
+from tests.harness import ROOT, SHORT, eventually
 from tests.world import error
 
 
 def test_one_command_gives_a_report_even_among_someone_elses_modules(shell, docs):
+    shell.forks = None  # each command does its own importing
     for name in ("worker.py", "starter.py", "workflows/__init__.py", "activities/__init__.py"):
         (shell.folder / name).parent.mkdir(exist_ok=True)
         (shell.folder / name).write_text("raise SystemExit('the wrong module')")
@@ -38,6 +39,7 @@ def test_one_command_gives_a_report_even_among_someone_elses_modules(shell, docs
     assert f"run={answered['id']}" in (shell.home / "logs" / "worker.log").read_text()
 
 
+@pytest.mark.usefixtures("hosted")
 def test_the_readme_begins_with_a_command_that_works(shell):
     _, *arguments = shlex.split(re.search(r"^scripts/nightdesk run .*", (ROOT / "README.md").read_text(), re.M)[0])
     done = shell(*(ROOT / word if word == "docs" else word for word in arguments))
@@ -48,7 +50,7 @@ def test_the_readme_begins_with_a_command_that_works(shell):
 def test_ctrl_c_detaches_and_the_run_outlives_down_and_up(shell, world, docs):
     release = threading.Event()
     world.intercept = lambda asked: (release.wait(100) and None) if asked.kind == "draw" else None
-    with shell.spawn("run", QUESTION, "--docs", *docs, env=world.llm) as process:
+    with shell.spawn("run", QUESTION, "--docs", *docs, *SHORT, env=world.llm) as process:
         eventually(lambda: world.of("draw"))
         process.send_signal(signal.SIGINT)
         run_id = re.search(r"nightdesk wait ([\w-]+)", process.communicate()[1])[1]
@@ -66,7 +68,7 @@ def test_resume_takes_a_new_key_and_keys_stay_out_of_logs_history_and_exports(sh
 
     world.intercept = check_key
     hosted = {"NIGHTDESK_MODEL": "openai", "OPENAI_BASE_URL": f"{world.url}/v1", "OPENAI_API_KEY": "sk-old-secret"}
-    paused = shell("run", QUESTION, "--docs", *docs, "--json", env=hosted)
+    paused = shell("run", QUESTION, "--docs", *docs, *SHORT, "--json", env=hosted)
     run_id = json.loads(paused.stdout)["id"]
     assert paused.returncode == 4
     assert "capped at $8" in paused.stderr
@@ -79,6 +81,7 @@ def test_resume_takes_a_new_key_and_keys_stay_out_of_logs_history_and_exports(sh
     assert [(path.name, path.stat().st_mode & 0o777) for path in holders] == [("keys.json", 0o600)]
 
 
+@pytest.mark.drill
 def test_two_first_runs_share_one_stack_and_two_homes_have_one_each(shell, docs, tmp_path):
     other = {"NIGHTDESK_HOME": str(tmp_path / "other")}
     try:
@@ -96,7 +99,7 @@ def test_a_configured_temporal_address_is_used_instead(shell, stack, docs, ledge
         "NIGHTDESK_TASK_QUEUE": ledger_url[:6],
         "NIGHTDESK_DATABASE_URL": ledger_url,
     }
-    started = shell.json("run", QUESTION, "--docs", *docs, "--detach", env=cluster)
+    started = shell.json("run", QUESTION, "--docs", *docs, *SHORT, "--detach", env=cluster)
     assert "nightdesk worker" in started["waiting"]
     with shell.spawn("worker", env=cluster | {"NIGHTDESK_HOME": str(shell.folder / "worker's")}) as worker:
         try:
@@ -153,6 +156,7 @@ def test_bad_input_is_one_line_and_exit_2_before_anything_starts(shell, world, a
 
 
 @pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.drill
 def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path, models, docs, form):
     program = harness.install(form, tmp_path / "install")
     shell = harness.Shell(tmp_path, program)

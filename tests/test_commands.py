@@ -2,38 +2,17 @@
 
 import json
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 import typer
 
-import starter
-from nightdesk.cli import examples
-from nightdesk.cli.app import app
 from nightdesk.errors import InputError
 from tests.corpus import MEASURED, QUESTION
 from tests.harness import eventually
+from tests.manual import every, parse
 
-
-@pytest.fixture(scope="module")
-def root():
-    starter.add_worker_command()
-    examples.attach(app)
-    return typer.main.get_command(app)
-
-
-def every(command):
-    yield command
-    for inner in getattr(command, "commands", {}).values():
-        yield from every(inner)
-
-
-def parse(command, words):
-    """As far as running it."""
-    if hasattr(command, "commands"):
-        return parse(command.commands[words[0]], words[1:])
-    return command.make_context(command.name, [word for word in words if word != "--help"])
+pytestmark = pytest.mark.lean
 
 
 def test_each_command_has_a_group_and_examples_and_they_parse(root):
@@ -84,8 +63,7 @@ def test_bash_completes_commands_options_and_run_ids(joined, desk, docs):
     def offered(line):
         script = f"""eval "$(_NIGHTDESK_COMPLETE=source_bash nightdesk)"; COMP_WORDS=({line})
             COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _nightdesk_completion nightdesk; echo "${{COMPREPLY[@]}}" """
-        env = joined.environment | {"PATH": f"{joined.program.parent}:{joined.environment['PATH']}"}
-        return subprocess.run(["bash", "--norc", "-c", script], env=env, capture_output=True, text=True).stdout.split()
+        return joined.bash(script).stdout.split()
 
     run = desk.start(docs=docs, approve=["plan"])
     assert offered("nightdesk expo") == ["export"]

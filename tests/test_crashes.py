@@ -9,11 +9,12 @@ import pytest
 from nightdesk.stack import state
 from tests.corpus import QUESTION
 from tests.drill import VICTIMS, drill
-from tests.harness import eventually
+from tests.harness import SHORT, eventually
 
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("victim", VICTIMS)
+@pytest.mark.drill
 def test_a_run_survives_a_kill_in_every_phase_and_repeats_only_calls_in_flight(shell, world, victim):
     outcome = drill(shell, world, victim)
     assert outcome.status["status"] == "done"
@@ -26,7 +27,7 @@ def test_a_run_survives_a_kill_in_every_phase_and_repeats_only_calls_in_flight(s
 def test_up_replaces_a_killed_supervisor_and_its_orphans(shell, world, docs):
     release = threading.Event()
     world.intercept = lambda asked: (release.wait(100) and None) if asked.kind == "draw" else None
-    run_id = shell.json("run", QUESTION, "--docs", *docs, "--detach", env=world.llm)["id"]
+    run_id = shell.json("run", QUESTION, "--docs", *docs, *SHORT, "--detach", env=world.llm)["id"]
     eventually(lambda: world.of("draw"))
     before = shell.json("doctor")
     os.kill(before["supervisor"]["pid"], signal.SIGKILL)

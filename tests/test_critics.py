@@ -9,6 +9,8 @@ from tests import corpus
 from tests.scripted import Honest, analysis, numbered
 from tests.world import error
 
+pytestmark = pytest.mark.lean(critics={"quick": ["red_team", "bias", "judge"]})
+
 LEAP = "That is a price worth paying."
 MENDED = "That may be worth paying, if messages are large."
 
@@ -99,6 +101,7 @@ def test_the_judges_gate_discards_with_reasons_unless_it_is_turned_off(desk, wor
     assert "turned off with --no-gate" in kept["report"]
 
 
+@pytest.mark.whole
 def test_with_no_model_code_counts_what_it_can_and_the_rest_is_not_run(desk, docs):
     export = desk.run(docs=docs, depth="deep")
     outcomes = {(c["kind"], c["topic"], c["by"] == "code"): c["outcome"] for c in export["checks"]}

@@ -23,6 +23,8 @@ from nightdesk.request import Request
 from tests import corpus
 from tests.test_surveys import SPEC, write_files
 
+pytestmark = pytest.mark.lean
+
 
 def squeezed(text):
     """Without the spaces that lines and pages put in."""
@@ -198,6 +200,7 @@ def test_empty_parts_of_a_draft_do_no_harm(set_both):
         assert "AloneaEnd" in read.text
 
 
+@pytest.mark.lean(compute=True)
 def test_a_recomputed_figure_shows_the_quote_of_each_input(desk, tmp_path):
     (source := tmp_path / "letter.md").write_text(
         "# Letter\n\nAcme's revenue grew 60%, from $1 million to $1.4 million."

@@ -117,6 +117,7 @@ def test_with_no_site_in_reach_the_check_says_that_it_may_be_offline(check, site
     assert (export["status"], "may not be broken" in export["reason"]) == ("partial", True)
 
 
+@pytest.mark.usefixtures("hosted")
 def test_check_exits_0_whatever_it_finds_unless_strict(shell, world):
     (shell.folder / "good.md").write_text(f"{SLOWER} ({world.url}/benchmark).")
     (shell.folder / "bad.md").write_text(f"Encryption makes Heron 50% slower ({world.url}/benchmark).")

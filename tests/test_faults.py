@@ -58,6 +58,7 @@ def test_a_full_ledger_says_so_and_stores_all_of_a_run_or_none(client, brief_wit
     assert client.ledger.create(brief_with(), large).all(type(large[0])) == large
 
 
+@pytest.mark.lean
 def test_a_step_waits_for_room_and_uses_up_no_attempts(desk, docs, monkeypatch):
     fill, failures = Index.fill, [ValueError("An IO error occurred: 'No space left on device (os error 28)'")] * 4
 

@@ -12,6 +12,8 @@ from tests.harness import eventually
 from tests.scripted import Honest, claims, finding, passages, prose, step_of
 from tests.world import Reply, World, completion, error
 
+pytestmark = pytest.mark.lean
+
 MODEL_STEPS = ("plan", "choose", "draw", "analyse", "write", "answer", "revise")
 
 
@@ -28,6 +30,7 @@ def first(count, kinds, reply):
 
 
 @pytest.mark.parametrize("results", [[], ["/bread"]], ids=["nothing", "nothing relevant"])
+@pytest.mark.whole
 def test_an_empty_search_is_no_evidence_and_the_model_writes_nothing(desk, world, results):
     world.results = results
     export = desk.run(env=world.web | world.llm)
@@ -59,6 +62,7 @@ def test_json_in_a_fence_or_in_prose_is_read(desk, world, docs, wrap):
 
 
 @pytest.mark.parametrize("bad", ["[]", '{"queries": []}', '{"links": []}', "I cannot help with that."])
+@pytest.mark.lean(rounds=2)
 def test_a_bad_reply_is_repaired_then_the_fallback_is_asked_then_the_extractive_step(desk, world, docs, bad):
     world.intercept = lambda asked: completion(bad) if asked.kind == "choose" else None
     export = desk.run(env=world.llm | {"NIGHTDESK_FALLBACK_MODEL": "spare"}, docs=docs)
@@ -76,6 +80,7 @@ def test_a_bad_reply_is_repaired_then_the_fallback_is_asked_then_the_extractive_
     }
 
 
+@pytest.mark.whole
 def test_reasoning_never_reaches_a_query_a_claim_or_a_report(desk, world, docs):
     decoy = 'SECRET {"queries": [{"text": "SECRET"}], "claims": [{"quote": "SECRET", "statement": "SECRET"}]}'
     forms = {
@@ -91,6 +96,7 @@ def test_reasoning_never_reaches_a_query_a_claim_or_a_report(desk, world, docs):
     assert export["metrics"]["extractive_fallbacks"] == 0
 
 
+@pytest.mark.drill
 def test_a_huge_page_is_ranked_and_packed_to_a_small_window(desk, world):
     filler = [
         f"Entry {n} of the garden diary notes that the roses were watered and the hedge was cut. " * 9
@@ -102,6 +108,7 @@ def test_a_huge_page_is_ranked_and_packed_to_a_small_window(desk, world):
     assert max(len(asked.text) // 3 + asked.body["max_tokens"] for asked in world.of(*MODEL_STEPS)) <= 8192
 
 
+@pytest.mark.drill
 def test_200_claims_are_packed_caveats_first_and_written_by_section(desk, world, tmp_path):
     class Thorough(Honest):
         def draw(self, prompt):
@@ -148,6 +155,7 @@ THROTTLES = [Reply(status=202), Reply({"results": [], "unresponsive_engines": [[
 
 
 @pytest.mark.parametrize("throttle", THROTTLES, ids=["202", "engines down"])
+@pytest.mark.whole
 def test_a_throttled_search_is_waited_for(desk, world, throttle):
     world.intercept = first(25, ["search"], throttle)
     export = desk.run(env=world.web)
@@ -199,6 +207,7 @@ def test_when_one_specialist_throws_the_others_finish(desk, world, monkeypatch):
     assert "a bug" in json.dumps(export["plan"])
 
 
+@pytest.mark.whole
 def test_a_model_that_repeats_itself_ends_with_each_thing_said_once(desk, world, docs):
     class Stuck(Honest):
         def draw(self, prompt):
@@ -239,6 +248,7 @@ def test_readable_text_is_kept_and_a_file_with_none_is_named(desk, tmp_path):
     assert "scan.pdf: it has no text layer" in report
 
 
+@pytest.mark.drill
 def test_history_stays_small_over_hundreds_of_sources_and_calls(desk, world, tmp_path, history):
     class Restless(Honest):
         def choose(self, prompt):
@@ -284,6 +294,7 @@ def test_a_wall_is_inaccessible_and_never_quoted_or_counted(desk, world, kind):
 
 
 @pytest.mark.parametrize("before", ["search", "robots", "page", "draw"])
+@pytest.mark.lean(rounds=3, respawns=3)
 def test_when_the_network_drops_the_run_says_so_and_goes_on_unaided(desk, world, before):
     def drop(asked):
         if asked.kind == before and not dropped:
@@ -303,6 +314,7 @@ def test_when_the_network_drops_the_run_says_so_and_goes_on_unaided(desk, world,
     assert export["metrics"]["respawns"] == export["metrics"]["extractive_fallbacks"] == 0
 
 
+@pytest.mark.lean(rounds=3, adversary=True)
 def test_a_connector_that_dies_is_routed_around_while_another_answers(desk, world):
     def answer_once(asked):
         if len(dying.asked) == 1:
@@ -319,6 +331,7 @@ def test_a_connector_that_dies_is_routed_around_while_another_answers(desk, worl
 
 
 @pytest.mark.parametrize("service", ["web", "llm"])
+@pytest.mark.lean(respawns=3)
 def test_being_offline_from_the_start_is_said_at_once(desk, world, docs, service):
     world.stop()
     export = desk.run(env=getattr(world, service), docs=docs if service == "llm" else [])

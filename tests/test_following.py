@@ -10,6 +10,8 @@ from tests import corpus
 from tests.scripted import Honest, claims
 from tests.world import Reply
 
+pytestmark = pytest.mark.lean
+
 BROAD = "How much slower is Heron with encryption turned on, and what does Heron cost?"
 
 
@@ -36,6 +38,7 @@ def test_ask_researches_further_only_where_that_run_could(desk, world, docs):
     assert "$900 a month" in desk.derive(first, "ask", "What does Plover cost?", world.web)["report"]
 
 
+@pytest.mark.lean(adversary=True)
 def test_ask_keeps_what_the_adversary_held_against_a_quote(desk, world, sites):
     rival = sites(1)[0].publish("Lab", corpus.MEASURED.replace("12%", "40%"), "The lab has nothing more to say on it.")
     world.results = ["/benchmark", rival]
@@ -44,6 +47,7 @@ def test_ask_keeps_what_the_adversary_held_against_a_quote(desk, world, sites):
 
 
 @pytest.mark.parametrize("with_model", [False, True])
+@pytest.mark.whole
 def test_rewrite_applies_another_template_with_no_new_research(desk, world, with_model):
     env = world.web | (world.llm if with_model else {})
     first = desk.run(BROAD, env)
@@ -168,6 +172,7 @@ The main drawback of a Bloom filter is that it cannot remove an item, which is a
 """
 
 
+@pytest.mark.usefixtures("hosted")
 def test_explain_goes_from_intuition_to_pitfalls_with_citations(shell, tmp_path):
     (tmp_path / "bloom.md").write_text(LESSON)
     done = shell("explain", "a Bloom filter", "--docs", "bloom.md", "--audience", "students")
@@ -198,7 +203,9 @@ class Teacher(Honest):
 
 def test_a_model_explains_for_its_audience_and_its_code_is_marked(desk, world, docs):
     world.model = Teacher()
-    export = desk.run("Heron encryption", world.llm, docs=docs, recipe="explain", inputs={"audience": "accountants"})
+    export = desk.run(
+        "Heron encryption", world.llm, docs=docs, recipe="explain", inputs={"audience": "accountants"}, adversary=False
+    )
     assert headings(export)[:3] == ["In short", "Intuition", "Code"]
     assert "```\nif up:\n    send(42)\n```\n\n*Example code, not run.* Written by a language model." in export["report"]
     assert all("The reader is: accountants" in asked.text for asked in world.of("analyse", "write", "answer"))

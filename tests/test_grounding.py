@@ -14,6 +14,8 @@ from tests.harness import tree_sentences
 from tests.scripted import Honest, analysis, claims, finding, prose
 from tests.world import Reply
 
+pytestmark = pytest.mark.lean
+
 INVENTIONS = (
     "made-up.invalid",
     "87",
@@ -73,6 +75,7 @@ class Liar(Honest):
         return {"fixes": [{"number": n, "sentences": self._lies()[n : n + 2]} for n in range(1, 9)]}
 
 
+@pytest.mark.whole
 def test_a_model_that_invents_in_every_field_gets_nothing_into_the_report(desk, world):
     world.model = Liar()
     world.model.url = world.url
@@ -98,12 +101,14 @@ def assert_intact(export, author):
     assert "**Our analysis:**" in export["report"]
 
 
+@pytest.mark.whole
 def test_a_sound_decision_report_passes_intact(desk, world, docs):
     world.model = decisions.QUEUES
     assert_intact(desk.run(decisions.QUEUES_QUESTION, env=world.llm, docs=docs), world.model)
 
 
 @pytest.mark.skipif("NIGHTDESK_TEST_PEPS" not in os.environ, reason="set NIGHTDESK_TEST_PEPS to a folder of PEPs")
+@pytest.mark.whole
 def test_a_sound_decision_report_over_the_peps_passes_intact(desk, world):
     world.model, peps = decisions.FREE_THREADING, [Path(os.environ["NIGHTDESK_TEST_PEPS"])]
     env = world.llm | {"NIGHTDESK_MODEL_WINDOW": "32000"}

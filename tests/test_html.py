@@ -14,6 +14,8 @@ from tests.harness import tree_sentences
 from tests.test_adversary import DENIAL
 from tests.world import Reply
 
+pytestmark = pytest.mark.lean
+
 MARKUP = '</p><script>window.ran = 1</script><img src="//example.org/a" onerror="window.ran = 1"><cited 1>{{ 7*7 }}'
 SURVEY = "question: Queues\nentities: [Heron, Plover]\nfields:\n  licence: {type: text}\n  founded: {type: date}\n"
 
@@ -33,6 +35,7 @@ def contested(desk, world, sites):
     return desk.run(env=world.web | world.llm)
 
 
+@pytest.mark.lean(adversary=True)
 def test_every_cited_sentence_opens_its_own_passage(desk, world):
     export = desk.run(env=world.web | world.llm)
     claims = {claim["id"]: claim for claim in export["claims"]}
@@ -49,6 +52,7 @@ def test_every_cited_sentence_opens_its_own_passage(desk, world):
             assert all(quote in marked for quote in quotes)
 
 
+@pytest.mark.lean(adversary=True)
 def test_a_passage_comes_with_its_standing_its_context_what_is_against_it_and_a_live_link(desk, world, contested):
     path, score = saved(desk, contested["id"]), desk.client.status(contested["id"]).trust.score
     with browsing() as page:
@@ -65,6 +69,7 @@ def test_a_passage_comes_with_its_standing_its_context_what_is_against_it_and_a_
         assert live == f"{world.url}/benchmark#:~:text=With encryption turned on, Heron,12% slower than without it."
 
 
+@pytest.mark.lean(adversary=True)
 def test_it_filters_by_tag_and_works_by_keyboard_on_a_phone_in_the_dark_and_in_print(desk, contested):
     path = saved(desk, contested["id"])
     with browsing(viewport=PHONE) as page:
@@ -135,6 +140,7 @@ def test_a_surveys_cell_opens_its_passage_and_a_chart_is_drawn(desk, tmp_path):
         assert fits(page)
 
 
+@pytest.mark.lean(adversary=True)
 def test_a_saved_report_is_never_evidence(desk, docs, contested, tmp_path):
     (draft := tmp_path / "draft.md").write_text(f"# Heron\n\n{MEASURED}\n")
     check = desk.finish(desk.client.check(draft, Request("", docs=docs)))

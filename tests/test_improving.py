@@ -91,6 +91,8 @@ def survey(home, names, *options, more=""):
     return home.json("survey", "spec.yaml", "--docs", "queues", *options)
 
 
+@pytest.mark.usefixtures("hosted")
+@pytest.mark.drill
 def test_it_rejects_a_silent_and_a_lucky_variant_and_keeps_a_better_one(home, world):
     too_many = [f"Mind point {n}." for n in range(4)]
     world.model = Sloppy(too_many, SILENT, LUCKY, BETTER)
@@ -118,6 +120,7 @@ def test_it_rejects_a_silent_and_a_lucky_variant_and_keeps_a_better_one(home, wo
     assert home("versions", "revert", "surveyor").returncode == 2
 
 
+@pytest.mark.drill
 def test_a_survey_improves_between_its_passes_within_its_budget_and_survives_a_kill(home, world):
     world.model = Sloppy(BETTER)
     criteria = "criteria: [{name: Priced, every_finding: $}]"
@@ -169,6 +172,7 @@ def test_reruns_come_off_the_survey_s_budget_even_when_the_step_that_weighs_them
     assert 0 < sum(v.spent.tokens for v in versions) == 400_000 - export["amendments"][-1]["budget"]["tokens"]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_specialist_is_improved_on_a_suite_and_its_proposer_sees_nothing_of_any_run(home, world):
     world.model = Sloppy(BETTER)
     questions = [f"What is the price of {name}?" for name in NAMES[:7]]
@@ -182,6 +186,7 @@ def test_a_specialist_is_improved_on_a_suite_and_its_proposer_sees_nothing_of_an
 
     (cycle,) = home.json(*asked, env={"NIGHTDESK_CHECKER_MODEL": "other"})["cycles"]
     assert (cycle["role"], cycle["state"], len(cycle["verdict"]["pairs"])) == ("documents", "kept", 6)
+    assert f"  + {BETTER}" in home("versions", "compare", "documents").stdout
     assert [asked.body["model"] for asked in world.of("criteria")] == ["other"] * 12
     assert not re.search("|".join([*NAMES, "price", "Zebra", r"\$"]), world.of("improve")[0].text)
 

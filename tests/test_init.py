@@ -15,10 +15,10 @@ from tests import harness
 
 
 @pytest.fixture
-def shell(tmp_path):
+def shell(tmp_path, forks):
     for name in ("my project", "user", "bin"):
         (tmp_path / name).mkdir()
-    made = harness.Shell(tmp_path / "my project")
+    made = harness.Shell(tmp_path / "my project", forks=forks)
     made.environment |= {"HOME": str(tmp_path / "user"), "PATH": str(tmp_path / "bin")}
     return made
 

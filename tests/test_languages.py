@@ -15,6 +15,8 @@ from nightdesk.domain.words import addresses, is_english, sentences, words
 from tests.harness import ROOT, tree_sentences
 from tests.scripted import Honest, analysis, claims, finding, passages, prose
 
+pytestmark = pytest.mark.lean
+
 # For each: a question, the paragraph that answers it in other forms of its words, another, and an off-topic question.
 MEMOS = {
     "de": (

@@ -16,7 +16,7 @@ from nightdesk.sources.connector import Search, Service
 from nightdesk.sources.transport import Http
 from nightdesk.stack.supervisor import free_port
 from tests import corpus, mcp_server
-from tests.harness import assert_promises, eventually
+from tests.harness import SHORT, assert_promises, eventually
 from tests.world import Reply
 
 COMMAND = [sys.executable, mcp_server.__file__]
@@ -69,6 +69,7 @@ def test_a_server_on_stdio_feeds_a_run_and_nothing_of_it_reaches_the_web(shell, 
     assert not calls.exists()
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_public_server_over_http_can_be_a_runs_only_connector(shell, over_http):
     env = {
         "NIGHTDESK_SOURCES": "mcp:wiki",
@@ -76,7 +77,7 @@ def test_a_public_server_over_http_can_be_a_runs_only_connector(shell, over_http
         "NIGHTDESK_MCP__WIKI__TOOLS": "search",
     }
     for public in ("true", "false"):
-        done = shell("run", corpus.QUESTION, "--depth", "quick", env=env | {"NIGHTDESK_MCP__WIKI__PUBLIC": public})
+        done = shell("run", corpus.QUESTION, *SHORT, env=env | {"NIGHTDESK_MCP__WIKI__PUBLIC": public})
         assert (done.returncode, mcp_server.SECRET in done.stdout) == (0, True), done.stderr
         assert ("your services" in done.stdout) == (public == "false")
 
@@ -117,7 +118,7 @@ def test_whatever_a_server_is_given_from_the_environment_is_a_secret(shell):
     wiki = {"command": COMMAND, "env": {"DATABASE": "${PLACE}"}, "tools": ["broken"]}
     (shell.folder / "nightdesk.yaml").write_text(yaml.safe_dump({"mcp": {"wiki": wiki}}))
     env = {"NIGHTDESK_SOURCES": "mcp:wiki", "PLACE": "hunter22-db", "NIGHTDESK_LIMITS__ATTEMPTS": "1"}
-    run = shell.json("run", corpus.QUESTION, "--depth", "quick", env=env)
+    run = shell.json("run", corpus.QUESTION, *SHORT, env=env)
     text = shell("export", run["id"], "--format", "json").stdout
     assert "the index is gone from [secret]" in text
     assert "hunter22" not in text + "".join(path.read_text() for path in (shell.home / "logs").iterdir())

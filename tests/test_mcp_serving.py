@@ -46,6 +46,7 @@ def talk(shell, world):
     return lambda conversation: asyncio.run(connected(conversation))
 
 
+@pytest.mark.usefixtures("hosted")
 def test_an_agent_completes_a_run_with_an_approval_across_a_restart_of_the_server(talk, docs):
     async def begin(agent):
         order = {"question": QUESTION, "docs": [docs[0].name], "depth": "quick", "approve": ["plan"], "key": "a"}

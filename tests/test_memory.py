@@ -16,6 +16,8 @@ from nightdesk.store import retention, schema
 from tests import corpus
 from tests.scripted import Honest, analysis, claims, finding, prose
 
+pytestmark = pytest.mark.lean(adversary=True)
+
 ON = {"NIGHTDESK_MEMORY": "true"}
 
 
@@ -54,6 +56,7 @@ def test_what_is_forgotten_or_withdrawn_is_gone_from_every_index(ledger, recall)
     assert (ledger.memories.clear(time.time() - 60), ledger.memories.clear(time.time()), recall("Heron")) == (0, 4, [])
 
 
+@pytest.mark.usefixtures("hosted")
 def test_recall_finds_the_related_run_and_nothing_for_an_unrelated_query(shell, docs):
     run_id = shell.json("run", corpus.QUESTION, "--docs", *docs, "--depth", "quick")["id"]
     found = shell.json("recall", "Heron encryption overhead")
@@ -62,7 +65,7 @@ def test_recall_finds_the_related_run_and_nothing_for_an_unrelated_query(shell, 
     assert any(entry["quote"] and corpus.MEASURED in entry["quote"] and entry["source"]["url"] for entry in found)
     assert shell.json("recall", "How deep can emperor penguins dive?") == shell.json("recall", "sourdough") == []
     assert shell.json("memory", "show")["counts"].keys() >= {"run", "summary", "claim"}
-    shell.json("run", "What does Plover cost?", "--docs", *docs, "--depth", "quick", "--no-memory")
+    shell.json("run", "What does Plover cost?", "--docs", *docs, "--recipe", "quick-scan", "--no-memory")
     assert shell.json("recall", "Plover cost") == []
     assert shell.json("memory", "forget", found[0]["id"]) == {"forgotten": 1}
     assert shell.json("memory", "clear", "--older-than", "1d") == {"forgotten": 0}
@@ -221,6 +224,7 @@ def profile(desk):
     desk.client.settings.profile_path.unlink()
 
 
+@pytest.mark.lean(specialists=2)
 def test_with_no_model_a_finding_on_a_non_goal_is_marked(desk, docs, profile):
     report = desk.run("When is Heron slower with encryption, and how much memory does it use?", docs=docs)["report"]
     marked = [line for line in report.splitlines() if "does not apply to you; non-goal: small messages" in line]
@@ -238,6 +242,7 @@ class Fitting(Honest):
         return {"bearings": [{"number": 1, "entry": 2, "applies": False}, {"number": 99, "entry": 1, "applies": False}]}
 
 
+@pytest.mark.whole
 def test_the_profile_shapes_the_analysis_and_never_a_search(desk, world, profile):
     world.model = Fitting()
     answer = desk.run(env=world.web | world.llm)["report"].partition("## Answer")[2].partition("\n## ")[0]

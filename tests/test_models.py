@@ -20,8 +20,10 @@ from nightdesk.models.download import model_folder
 from nightdesk.models.encoder import Encoder
 from nightdesk.models.providers import HOSTED, priced
 from tests import corpus
-from tests.harness import DEFAULTS, eventually
+from tests.harness import DEFAULTS, SHORT, eventually
 from tests.world import error
+
+pytestmark = pytest.mark.lean
 
 PAIRS = [
     (corpus.MEASURED, "Heron is slower with encryption."),
@@ -30,6 +32,7 @@ PAIRS = [
 
 
 @pytest.mark.parametrize("provider", HOSTED)
+@pytest.mark.whole
 def test_each_provider_is_spoken_to_in_its_own_protocol_and_priced(desk, world, docs, stack, provider):
     hosted = HOSTED[provider]
     stack.settings.store_keys({world.url: "test-key"})
@@ -45,6 +48,7 @@ def test_each_provider_is_spoken_to_in_its_own_protocol_and_priced(desk, world, 
     assert export["usage"]["model_calls"] == len(world.asked)
 
 
+@pytest.mark.whole
 def test_a_server_gets_no_providers_key_and_its_price_is_unknown(desk, world, docs, stack):
     stack.settings.store_keys({HOSTED["openai"].url: "test-key"})
     (desk.folder / "nightdesk.yaml").write_text("roles: {writer: {model: 'big:70b', temperature: 0.3}}")
@@ -55,10 +59,11 @@ def test_a_server_gets_no_providers_key_and_its_price_is_unknown(desk, world, do
     assert {(a.body["model"], a.body.get("temperature")) for a in world.of("plan", "draw")} == {("scripted", None)}
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_key_goes_only_to_the_server_that_it_was_given_with(shell, world, docs):
     other = {"NIGHTDESK_MODEL": "scripted", "NIGHTDESK_MODEL_URL": f"{world.url}/other"}
     for env in (world.llm | {"NIGHTDESK_MODEL_KEY": "first-key"}, other):
-        assert shell("run", corpus.QUESTION, "--docs", *docs, "--depth", "quick", env=env).returncode == 0
+        assert shell("run", corpus.QUESTION, "--docs", *docs, *SHORT, env=env).returncode == 0
     sent = {(asked.path.split("/")[1], "first-key" in str(asked.headers)) for asked in world.asked}
     assert sent == {("v1", True), ("other", False)}
 

@@ -13,6 +13,8 @@ from nightdesk.service.webhook import deliver
 from tests.harness import eventually
 from tests.hooks import SECRET
 
+pytestmark = pytest.mark.lean
+
 
 def test_a_notice_is_signed_and_retried_under_one_id(desk, docs, hooks, history):
     eventually(lambda: not desk.client.ledger.notices.new())

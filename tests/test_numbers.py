@@ -292,6 +292,7 @@ class Calculating(Honest):
 
 
 @pytest.mark.parametrize("code", ["price * clusters  # see evil.example.com/x", "while price:\n    clusters += 1"])
+@pytest.mark.lean(compute=True)
 def test_a_models_calculation_is_run_and_one_that_loops_for_ever_is_stopped(desk, world, tmp_path, code):
     bill = "Heron support costs us $6,000 a month. The price is $400 for each of our 12 clusters."
     (tmp_path / "bill.md").write_text(f"# What Heron costs\n\n{bill}\n")
@@ -307,6 +308,7 @@ def test_a_models_calculation_is_run_and_one_that_loops_for_ever_is_stopped(desk
         assert export["calculations"][0]["code"] == "price * clusters"
 
 
+@pytest.mark.usefixtures("hosted")
 def test_compute_finds_a_claims_data(shell, tmp_path):
     years = "Heron had 100 paying customers in 2022, 120 customers in 2023 and 140 customers in 2024."
     (tmp_path / "a.md").write_text("# Heron's year\n\nHeron had 100 paying customers in 2023 and 140 in 2024.\n")

@@ -13,6 +13,8 @@ from nightdesk.sources.families import CONNECTORS
 from tests import corpus, services
 from tests.world import Reply
 
+pytestmark = pytest.mark.lean
+
 OPEN = {"NIGHTDESK_ALLOW_PRIVATE_HOSTS": "true"}
 REDDIT = {"REDDIT_CLIENT_ID": "client-1", "REDDIT_CLIENT_SECRET": "secret-1"}
 
@@ -79,6 +81,7 @@ def dated(page, day):
     return Reply(page.replace("<head>", f'<head><meta property="article:published_time" content="{day}">'))
 
 
+@pytest.mark.whole
 def test_row_13_filters_that_a_service_ignores_are_enforced_after_redirects_too(desk, world, sites):
     """Here `localhost` is the site that is not wanted, and 127.0.0.1 the one that is."""
     (feed,), elsewhere = sites(1), f"http://localhost:{world.port}"
@@ -104,6 +107,7 @@ def test_row_13_filters_that_a_service_ignores_are_enforced_after_redirects_too(
     assert len(feed.asked) == 2  # once in each run
 
 
+@pytest.mark.whole
 def test_row_13_filters_hold_for_papers_and_for_a_services_own_copies(desk, sites):
     scholar, news = sites(2)
     works = [
@@ -122,6 +126,7 @@ def said(n):
     return f"On cluster {n}, Heron was slower with encryption turned on, by {n + 3}% in the end."
 
 
+@pytest.mark.whole
 def test_the_social_floors_are_counted_from_what_was_read(desk, sites):
     news, reddit = sites(2)
     comments = [services.hn_comment(10 + n, said(n), story=n % 2 + 1) for n in range(3)]
@@ -143,6 +148,7 @@ def test_the_social_floors_are_counted_from_what_was_read(desk, sites):
     assert {source["kind"] for source in export["sources"]} == {"forum"}
 
 
+@pytest.mark.whole
 def test_one_paper_from_two_indexes_counts_once_and_an_index_that_is_down_is_named(desk, sites):
     alex, scholar, arxiv = sites(3)
     alex.intercept = lambda asked: Reply(

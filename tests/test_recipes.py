@@ -105,6 +105,7 @@ def test_steps_may_be_listed_in_any_order(brief_with, recipe):
     assert [step.id for step in brief.recipe.steps] == ["a", "analyse", "write", "check", "publish"]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_recipe_a_role_and_a_template_copied_from_the_docs_run(shell, docs):
     files = re.findall(r"```yaml\n# (\S+\.yaml)\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
     for name, text in files:

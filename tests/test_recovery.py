@@ -14,6 +14,8 @@ from tests import corpus
 from tests.harness import eventually
 from tests.world import Reply, error
 
+pytestmark = pytest.mark.lean
+
 ONCE = {"NIGHTDESK_LIMITS__ATTEMPTS": "1"}
 
 
@@ -101,6 +103,7 @@ def test_pages_that_a_fault_kept_away_are_fetched_by_a_retry(desk, world):
     assert corpus.MEASURED in export["report"]
 
 
+@pytest.mark.lean(critics={"quick": ["red_team", "bias", "judge"]})
 def test_a_retry_for_a_crashed_critic_neither_researches_nor_writes(desk, world, docs, monkeypatch):
     breaking(monkeypatch, criticising, "_submission", lambda job: job.task.critic == "red_team")
     first = desk.run(env=world.llm | ONCE, docs=docs)

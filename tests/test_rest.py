@@ -22,7 +22,7 @@ from tests.corpus import MEASURED, QUESTION
 from tests.harness import eventually
 from tests.test_approvals import COSTS, researched
 
-ORDER = {"question": QUESTION, "docs": ["queues"], "depth": "quick"}
+ORDER = {"question": QUESTION, "docs": ["queues"], "depth": "quick", "recipe": "quick-scan"}
 WAITS = ORDER | {"approve": ["plan"]}
 TOKEN = {"NIGHTDESK_API_TOKEN": "open-sesame"}
 JSON = {"Content-Type": "application/json"}
@@ -69,6 +69,7 @@ def test_a_run_is_started_from_an_upload_decided_and_exported(desk, http):
     export = desk.finish(run_id)
     assert researched(export) == [("documents", [QUESTION, COSTS])]
     assert http.get(f"{path}/exports/markdown").text == export["report"]
+    assert http.get(path).json()["report_path"] == f"runs/{run_id}/report.md"
     assert http.get(f"{path}/exports/pdf").content.startswith(b"%PDF")
     account = next(run for run in http.get("/api/overview").json()["runs"] if run["id"] == run_id)
     assert account["trust"]["score"] == http.get(path).json()["trust"]["score"] > 0
@@ -234,6 +235,7 @@ def test_a_large_upload_is_refused_and_old_ones_are_pruned(desk, tmp_path):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.drill
 def test_schemathesis_finds_no_server_error(shell, docs, world, ledger_url):
     """Half of the ids and names are real, so that requests get past "not found"."""
     env = world.web | {"NIGHTDESK_FOLDERS__QUEUES": str(docs[0])}

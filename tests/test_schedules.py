@@ -9,11 +9,12 @@ import pytest
 
 from nightdesk.domain.batch import Terms
 from nightdesk.errors import InputError
-from nightdesk.request import Request
 from nightdesk.service.schedules import When
 from tests import corpus
-from tests.harness import assert_promises, eventually
+from tests.harness import SHORT, assert_promises, eventually
 from tests.world import Reply
+
+pytestmark = pytest.mark.lean(specialists=3)
 
 YEARLY = When(cron="0 2 1 1 *", zone="UTC")
 THREE = f"{corpus.QUESTION} What does Plover cost? Who founded the Egret company?"
@@ -28,7 +29,7 @@ def scheduled(desk, request):
 
     def add(env=None, when=YEARLY, **options):
         with desk.configured(env) as client:
-            client.schedules.add(name, Request(THREE, depth="quick", **options), None, when, Terms())
+            client.schedules.add(name, desk.request(THREE, **({"notify": "all"} | options)), None, when, Terms())
         request.addfinalizer(lambda: desk.client.schedules.tell(name, "remove"))
         return fire
 
@@ -50,8 +51,9 @@ def fates(export, *wanted):
     ]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_schedule_fires_for_real_and_its_second_firing_reports_a_planted_change(shell, docs, receiver):
-    command = ("schedule", "add", corpus.QUESTION, "--name", "heron", "--docs", *docs, "--depth", "quick")
+    command = ("schedule", "add", corpus.QUESTION, "--name", "heron", "--docs", *docs, *SHORT)
     added = shell(
         *command, "--cron", "*/5 * * * * * *", "--timezone", "Asia/Tokyo", "--notify", "changes", env=receiver.env
     )
@@ -82,6 +84,7 @@ def test_a_schedule_fires_for_real_and_its_second_firing_reports_a_planted_chang
     assert shell.json("schedule", "list") == []
 
 
+@pytest.mark.drill
 def test_a_firing_missed_while_the_stack_was_down_is_reported(shell, docs, receiver):
     command = ("schedule", "add", "late", corpus.QUESTION, "--docs", *docs, "--catch-up", "10s", "--depth", "quick")
     due = time.gmtime(time.time() + 20)

@@ -221,6 +221,7 @@ def test_ddgs_tells_throttling_from_no_results(world):
         found("ddgs", world, "heron")
 
 
+@pytest.mark.lean
 def test_with_no_set_up_a_run_asks_ddgs_and_wikipedia_and_one_being_down_is_named(desk, world):
     def services(asked):
         if asked.path == "/w/api.php":

@@ -78,6 +78,7 @@ def test_entities_come_from_csv_and_xlsx_alike(spec, tmp_path):
     assert (first[0].domain, first[0].aliases) == ("acme.example", ("AcmeDB", "ADB"))
 
 
+@pytest.mark.usefixtures("hosted")
 def test_new_writes_a_spec_that_runs(shell):
     docs = write_files(shell.folder)
     flags = ("--goal", "Queues", "--deliverable", "table", "--entities", "Heron, Plover", "--fields", "price:money")
@@ -92,6 +93,7 @@ def test_new_writes_a_spec_that_runs(shell):
     )
 
 
+@pytest.mark.usefixtures("hosted")
 def test_new_asks_for_what_no_flag_gives(shell, docs):
     answers = [
         corpus.QUESTION,

@@ -304,6 +304,7 @@ def test_a_deadline_is_the_next_time_that_the_clock_shows_it():
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.drill
 def test_120_tasks_finish_through_continue_as_new_and_a_worker_kill(shell, files):
     docs = files({f"{n}.md": f"# RFC {n}\n\nStatus: Stage {n % 7}\nCreated: {2000 + n}-01-02\n" for n in range(1, 41)})
     names = ", ".join(f"RFC {n}" for n in range(1, 41))

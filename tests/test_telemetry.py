@@ -29,6 +29,8 @@ from tests.cluster import Cluster
 from tests.harness import eventually
 from tests.world import World, error
 
+pytestmark = pytest.mark.lean
+
 KEY = "sk-made-up-5d41402abc4b2a76"
 THROTTLES = 7
 
@@ -99,11 +101,12 @@ def collector():
 
 
 @pytest.fixture(scope="module")
-def traced(tmp_path_factory, models):
+def traced(tmp_path_factory, models, forks):
     """One run on the embedded stack, set up through `.env`. It is throttled, meets errors that quote its key,
     follows a link that holds its key, and continues as new.
     """
-    shell, world, address = harness.Shell(tmp_path_factory.mktemp("traced")), World(), f"127.0.0.1:{free_port()}"
+    shell = harness.Shell(tmp_path_factory.mktemp("traced"), forks=forks)
+    world, address = World(), f"127.0.0.1:{free_port()}"
 
     def misbehave(asked):
         if asked.kind == "plan" and len(world.of("plan")) <= THROTTLES:
@@ -276,6 +279,7 @@ def test_logs_are_scrubbed_of_present_and_replaced_keys_wherever_they_stand(form
 
 
 @pytest.mark.parametrize("ledger_url", ["sqlite"], indirect=True)
+@pytest.mark.drill
 def test_a_trace_that_no_command_began_stays_connected_when_its_worker_is_killed(
     tmp_path, ledger_url, world, collector, models
 ):

@@ -64,6 +64,7 @@ def test_a_service_that_fails_is_a_shortfall_and_an_unknown_name_is_no_evidence(
     assert (partial["status"], "pypi connector failed" in partial["reason"]) == ("partial", True)
 
 
+@pytest.mark.usefixtures("hosted")
 def test_a_google_trends_export_needs_no_network(shell, tmp_path):
     rows = "".join(f"2025-01-{5 + 7 * n:02},{10 + 14 * n},<1\n" for n in range(4))
     (tmp_path / "multi Timeline.csv").write_text(

@@ -184,6 +184,7 @@ def test_prune_removes_old_runs_and_what_only_they_used(desk, world, docs, ledge
     assert as_markdown(ledger.record(kept["id"])) == kept["report"]
 
 
+@pytest.mark.usefixtures("hosted")
 def test_prune_keeps_what_a_schedule_compares_with(shell, docs):
     assert "--older-than" in shell("prune").stderr
     shell("schedule", "add", "heron", corpus.QUESTION, "--docs", *docs, "--depth", "quick", "--cron", "0 2 1 1 *")

@@ -15,6 +15,8 @@ from tests.harness import eventually
 from tests.test_approvals import COSTS, researched, shown
 from tests.test_html import MARKUP, SURVEY
 
+pytestmark = pytest.mark.lean
+
 SUPPORT = corpus.PAGES["operators"][1][1]
 
 
@@ -39,6 +41,7 @@ def site(desk, stack, world):
     shutil.rmtree(stack.shelf)
 
 
+@pytest.mark.usefixtures("hosted")
 def test_from_a_question_through_an_edited_plan_to_a_highlighted_passage(shell, docs):
     with serve_command(shell) as address, browsing(address) as page:
         page.goto("/")
@@ -187,6 +190,7 @@ def test_a_batch_and_a_schedule_are_managed(site):
         expect(schedule).to_have_count(0)
 
 
+@pytest.mark.lean(adversary=True)
 def test_every_page_fits_a_phone_and_keeps_markup_as_text(desk, site, tmp_path):
     (file := tmp_path / "notes.txt").write_text(f"Zorblax brokers {MARKUP} lose 3% of their messages under load.\n")
     question = f"How many messages do Zorblax brokers lose? {MARKUP}"

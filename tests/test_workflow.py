@@ -15,6 +15,8 @@ from tests import corpus
 from tests.harness import eventually
 from tests.world import Reply
 
+pytestmark = pytest.mark.lean
+
 
 @pytest.fixture
 def held(world):
@@ -25,6 +27,7 @@ def held(world):
     release.set()
 
 
+@pytest.mark.whole
 def test_the_answer_leads_with_the_measurement_not_the_target(desk, docs):
     export = desk.run(docs=docs)
     answer = export["report"].split("## Answer")[1].split("\n## ")[0]
@@ -38,10 +41,12 @@ def test_the_answer_leads_with_the_measurement_not_the_target(desk, docs):
     assert {check["outcome"] for check in on_quotes} == {"not_run"}  # a quote is never reported as having passed
 
 
+@pytest.mark.whole
 def test_a_question_that_the_documents_cannot_answer_is_no_evidence(desk, docs):
     assert desk.run("How much slower is a sailing boat against the tide?", docs=docs)["status"] == "no_evidence"
 
 
+@pytest.mark.whole
 def test_a_run_over_documents_searches_only_those_and_never_the_web(desk, world, docs):
     desk.run(docs=docs)
     export = desk.run(env=world.web, docs=[docs[0] / "roadmap.md"])
@@ -50,6 +55,7 @@ def test_a_run_over_documents_searches_only_those_and_never_the_web(desk, world,
 
 
 @pytest.mark.parametrize("with_model", [False, True])
+@pytest.mark.whole
 def test_nothing_from_private_documents_shapes_a_web_query(desk, world, tmp_path, with_model):
     secret = "With encryption turned on, Heron was 31% slower on the Zanzibar cluster, the Zanzibar team measured."
     (tmp_path / "secret.md").write_text(f"# Zanzibar\n\n{secret}")
@@ -68,12 +74,14 @@ def test_a_changed_document_is_read_again_and_the_old_run_keeps_its_snapshot(des
     assert desk.finish(before["id"])["report"] == before["report"]
 
 
+@pytest.mark.whole
 def test_a_page_wanted_by_several_specialists_is_fetched_once(desk, world):
     export = desk.run(env=world.web, focus=["web_trends", "tech_landscape", "academic_papers"])
     assert sorted(asked.path for asked in world.of("page", "robots")) == sorted([*world.pages, "/robots.txt"])
     assert "floors for papers are not applicable" in export["report"]
 
 
+@pytest.mark.lean(rounds=2)
 def test_a_later_round_follows_a_link(desk, world):
     text = (
         f'Heron is slower with encryption, says <a href="{world.url}/benchmark">the Heron encryption test</a> of May.'
@@ -94,6 +102,7 @@ def test_a_specialist_below_a_floor_is_respawned_and_keeps_what_it_has(desk, wor
     assert "exhausted" not in export["report"]
 
 
+@pytest.mark.whole
 def test_a_floor_missed_through_faults_makes_the_run_partial(desk, world):
     world.intercept = lambda asked: Reply(status=500) if asked.kind == "search" and world.of("page") else None
     export = desk.run(env=world.web)
@@ -140,6 +149,7 @@ def test_continuing_as_new_loses_no_child_and_histories_replay(desk, world, tmp_
         temporal(lambda _, saved=saved, replayer=replayer: replayer.replay_workflow(saved))
 
 
+@pytest.mark.lean(rounds=2)
 def test_pause_and_steering_reach_the_children(desk, world, docs, held):
     run_id = desk.start(env=world.llm, docs=docs)
     eventually(lambda: world.of("draw"))
