@@ -15,6 +15,7 @@ from tests.browsing import serving
 from tests.harness import ROOT
 from tests.manual import PAGES
 from tests.test_following import Inventor
+from tests.test_papers import Indexes
 
 
 def anchors(path):
@@ -69,14 +70,14 @@ def test_each_example_of_settings_loads_and_so_does_each_variable(tmp_path):
 
 
 @pytest.fixture
-def project(shell, world):
+def project(shell, world, sites):
     """A reader's folder, with the files that the examples name. The web and the models are on loopback."""
     (spec,), (suite, _), (criteria,) = (manual.blocks(page, "yaml") for page in ("surveys", "evaluation", "improving"))
     (questions,) = manual.blocks("batches", "csv")
     files = {
         **dict.fromkeys(("spec.yaml", "vendors.yaml"), spec),
         **dict.fromkeys(("suite.yaml", "contracts.yaml"), suite),
-        **dict.fromkeys(("memo.md", "report.md", "our-stack.md"), f"# Notes\n\nIn short: {corpus.MEASURED}\n"),
+        **dict.fromkeys(("memo.md", "report.md", "our-stack.md"), f"# Notes\n\n{corpus.MEASURED}\n"),
         **dict.fromkeys(("signups.csv", "multiTimeline.csv"), "Day,Count\n2025-01-01,1\n2025-01-02,3\n2025-01-03,5\n"),
         "criteria.yaml": criteria,
         "tonight.csv": questions,
@@ -97,7 +98,11 @@ def project(shell, world):
     memo.save(shell.folder / "memo.docx")
 
     world.model = Inventor()
+    world.model.opinion = lambda _: {"quote": "", "support": "unsupported"}
     shell.environment |= world.web | {"BROWSER": "true"}
+    shell.environment |= (indexes := Indexes(sites).env) | {
+        "NIGHTDESK_SOURCES": f"searxng,{indexes['NIGHTDESK_SOURCES']}"
+    }
     for hosted in HOSTED.values():
         shell.environment |= {hosted.url_setting: world.url, hosted.keys[0]: "made-up"}
     return shell
@@ -109,19 +114,20 @@ def test_the_examples_of_files_are_valid(project):
     assert [found.error for found in validate([str(project.folder / name) for name in names], config)] == [""] * 5
 
 
-# The other pages' commands deploy, measure or need a service, and are only parsed. So are these lines.
-RUN = """README usage agents approvals batches budgets calibration checking evaluation exports following improving
+# The other pages' commands deploy, measure or mend a fault, and are only parsed. So are these lines.
+RUN = """README usage agents approvals batches calibration checking evaluation exports following improving
     instruments memory metrics numbers recipes surveys web""".split()
-ONLY_PARSED = re.compile(r"uv tool|scripts/test|cd |temporal |nightdesk (serve|down|trends astral-sh)")
+ONLY_PARSED = re.compile(r"uv tool|scripts/test|cd |temporal |nightdesk (serve|down|trends astral-sh|versions revert)")
 # What a reader would copy from an earlier command's output.
 COPIED = {
     r"\bRUN\b|\b\d{8}-\d{6}-\w{6}": r"(?<!-)\b\d{8}-\d{6}-\w{6}",
     "BATCH": r"batch-[\w-]+",
     "8f7ea02f": r"\b[0-9a-f]{8}(?=\s+open)",
     "upload-…": r"upload-\w+",
+    "plan-1.yaml": r"/\S+/plan-1.yaml",
 }
 # These pages work on a run that the reader has already.
-ON_A_RUN = "README calibration checking exports following instruments metrics".split()
+ON_A_RUN = "README calibration checking exports following instruments memory metrics".split()
 
 
 @pytest.mark.drill
@@ -131,6 +137,8 @@ def test_the_commands_of_a_page_run_in_order(page, project, hosted, world):
     printed, variables = "", ""
     if page in ON_A_RUN:
         printed = project.json("run", corpus.QUESTION, "--docs", "notes", "--depth", "quick")["id"]
+    if page in ("following", "improving"):
+        project.environment |= world.llm | {"NIGHTDESK_CHECKER_MODEL": "another"}
     with serving(project) as http:
         for line in (line for line in manual.lines(page) if not ONLY_PARSED.match(line)):
             line = line.replace("http://127.0.0.1:8750", str(http.base_url).rstrip("/"))
@@ -140,6 +148,8 @@ def test_the_commands_of_a_page_run_in_order(page, project, hosted, world):
             if re.match(r"export |\w+=\S+$", line):
                 variables += f"{line}\n"
                 continue
+            if "/decisions" in line:
+                project("wait", "last")
             done = project.bash(variables + line)
             printed += f"\n{done.stdout}{done.stderr}"
             assert done.returncode in (0, 3, 4), f"{line}\n{done.stdout}{done.stderr}"
