@@ -52,7 +52,7 @@ def test_row_17_specialists_that_each_fit_the_budget_cannot_together_exceed_it(d
     assert "the token budget ran out" in export["report"].partition("## Answer")[0]
 
 
-@pytest.mark.lean
+@pytest.mark.lean(rounds=3)
 def test_a_task_that_runs_out_of_time_stops_while_the_run_still_writes_its_report(desk, world, docs):
     world.intercept = lambda asked: time.sleep(6) if asked.kind == "draw" else None
     export = desk.run(env=world.llm, docs=docs, task_time="5s")

@@ -61,6 +61,7 @@ def test_rewrite_applies_another_template_with_no_new_research(desk, world, with
     assert desk.finish(first["id"])["report"] == first["report"]
 
 
+@pytest.mark.lean(rounds=3)
 def test_a_rewrite_of_a_partial_run_is_partial_and_a_run_under_way_has_none(desk, docs):
     export = desk.derive(desk.run(docs=docs, max_time="0.001s"), "rewrite", template="executive")
     assert (export["status"], "the time budget ran out" in export["reason"]) == ("partial", True)

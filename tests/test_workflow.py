@@ -117,6 +117,7 @@ def test_a_spent_budget_still_gives_a_partial_report(desk, world, docs):
     assert 0 < export["usage"]["input_tokens"] + export["usage"]["output_tokens"] <= 3000
 
 
+@pytest.mark.lean(rounds=3)
 def test_the_time_budget_stops_the_research(desk, docs):
     export = desk.run(docs=docs, max_time="0.001s")
     assert export["status"] == "partial"
