@@ -122,7 +122,7 @@ ONLY_PARSED = re.compile(r"uv tool|scripts/test|cd |temporal |nightdesk (serve|d
 COPIED = {
     r"\bRUN\b|\b\d{8}-\d{6}-\w{6}": r"(?<!-)\b\d{8}-\d{6}-\w{6}",
     "BATCH": r"batch-[\w-]+",
-    "8f7ea02f": r"\b[0-9a-f]{8}(?=\s+open)",
+    "8f7ea02f": r"\b[0-9a-f]{8,}(?=  (?:open|due))",
     "upload-…": r"upload-\w+",
     "plan-1.yaml": r"/\S+/plan-1.yaml",
 }
@@ -132,13 +132,14 @@ ON_A_RUN = "README calibration checking exports following instruments memory met
 
 @pytest.mark.drill
 @pytest.mark.parametrize("page", RUN)
-def test_the_commands_of_a_page_run_in_order(page, project, hosted, world):
+def test_the_commands_of_a_page_run_in_order(page, project, hosted, receiver):
     """Their questions are about the real world, so a run may find no evidence here. None may fail or be refused."""
     printed, variables = "", ""
+    project.environment |= receiver.env
     if page in ON_A_RUN:
         printed = project.json("run", corpus.QUESTION, "--docs", "notes", "--depth", "quick")["id"]
     if page in ("following", "improving"):
-        project.environment |= world.llm | {"NIGHTDESK_CHECKER_MODEL": "another"}
+        project.environment |= {"NIGHTDESK_MODEL": "anthropic"}
     with serving(project) as http:
         for line in (line for line in manual.lines(page) if not ONLY_PARSED.match(line)):
             line = line.replace("http://127.0.0.1:8750", str(http.base_url).rstrip("/"))
