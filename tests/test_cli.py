@@ -68,7 +68,7 @@ def test_resume_takes_a_new_key_and_keys_stay_out_of_logs_history_and_exports(sh
 
     world.intercept = check_key
     hosted = {"NIGHTDESK_MODEL": "openai", "OPENAI_BASE_URL": f"{world.url}/v1", "OPENAI_API_KEY": "sk-old-secret"}
-    paused = shell("run", QUESTION, "--docs", *docs, *SHORT, "--json", env=hosted)
+    paused = shell("run", QUESTION, "--docs", *docs, *SHORT, "--depth", "standard", "--json", env=hosted)
     run_id = json.loads(paused.stdout)["id"]
     assert paused.returncode == 4
     assert "capped at $8" in paused.stderr

@@ -139,7 +139,7 @@ def test_the_commands_of_a_page_run_in_order(page, project, hosted, receiver):
     if page in ON_A_RUN:
         printed = project.json("run", corpus.QUESTION, "--docs", "notes", "--depth", "quick")["id"]
     if page in ("following", "improving"):
-        project.environment |= {"NIGHTDESK_MODEL": "anthropic"}
+        project.environment |= {"NIGHTDESK_MODEL": "anthropic", "NIGHTDESK_CHECKER_MODEL": "openai"}
     with serving(project) as http:
         for line in (line for line in manual.lines(page) if not ONLY_PARSED.match(line)):
             line = line.replace("http://127.0.0.1:8750", str(http.base_url).rstrip("/"))
