@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from nightdesk.domain import changes
@@ -20,7 +21,7 @@ from nightdesk.reports.approvals import Pending
 from nightdesk.reports.cells import SurveyStatus
 from nightdesk.reports.markup import counted
 from nightdesk.reports.numbers import exported
-from nightdesk.store.record import Event, Record
+from nightdesk.store.record import Record
 
 _DOING = {
     "choose": "choosing searches",
@@ -117,19 +118,15 @@ def _latest(moments: Iterable[tuple[float, str]]) -> Moment | None:
 
 
 def _health(record: Record) -> dict[str, object]:
-    events, done = record.events(), record.calls.last("done")
+    done, last = record.calls.last("done"), partial(record.events, only_last=True)
     failed = record.calls.last("error", "failed", "waited", kinds=("model", "search"))  # dead pages are ordinary
-
-    def of(*kinds: str) -> list[Event]:
-        return [event for event in events if event.kind in kinds]
-
-    progress = [(e.at, f"{e.key} {e.kind.replace('step', 'done')}".strip()) for e in of("created", "started", "step")]
-    errors = [(event.at, f"{event.key}: {event.text}") for event in of("error", "task_failed")]
+    progress = [(e.at, f"{e.key} {e.kind.replace('step', 'done')}".strip()) for e in last("created", "started", "step")]
+    errors = [(event.at, f"{event.key}: {event.text}") for event in last("error", "task_failed")]
     return {
         "last_progress": _latest([*progress, *([(done.started_at, f"a call to {done.service}")] if done else [])]),
         "last_error": _latest([*errors, *([(failed.started_at, failed.result["message"])] if failed else [])]),
-        "decisions": [Moment(at=event.at, text=event.text) for event in of("decided")],
-        "refused": [Moment(at=event.at, text=event.text) for event in of("refused")],
+        "decisions": [Moment(at=event.at, text=event.text) for event in record.events("decided")],
+        "refused": [Moment(at=event.at, text=event.text) for event in record.events("refused")],
     }
 
 

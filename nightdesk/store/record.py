@@ -354,8 +354,9 @@ class Record:
             if not (once and connection.execute(same).first()):
                 log(connection, self.id, kind, key, text)
 
-    def events(self, *kinds: str, after: int = 0) -> list[Event]:
+    def events(self, *kinds: str, after: int = 0, only_last: bool = False) -> list[Event]:
         """Of these kinds, or of all."""
-        query = self._select(schema.events).where(schema.events.c.seq > after).order_by(schema.events.c.seq)
+        query, seq = self._select(schema.events).where(schema.events.c.seq > after), schema.events.c.seq
+        query = query.order_by(seq.desc()).limit(1) if only_last else query.order_by(seq)
         rows = self._database.read(query.where(schema.events.c.kind.in_(kinds)) if kinds else query)
         return [Event(row.seq, row.at, row.kind, row.key, row.text) for row in rows]
