@@ -22,7 +22,11 @@ def test_help_and_version_import_no_part_of_the_library(tmp_path):
     said, modules = imported(Shell(tmp_path), "--help")
     assert "Research a question and print the report." in said
     assert "nightdesk.cli.app" in modules
-    assert modules & {*FOR_RUNS, *FOR_OTHER_COMMANDS, "sqlalchemy", "pydantic", "nightdesk.domain"} == set()
+    assert (
+        modules & {*FOR_RUNS, *FOR_OTHER_COMMANDS, "sqlalchemy", "pydantic", "nightdesk.domain", "rich.console"}
+        == set()
+    )
+    assert "\nExamples:\n  nightdesk run " in said
     assert Shell(tmp_path)("--version").stdout == f"nightdesk {version('nightdesk')}\n"
 
 

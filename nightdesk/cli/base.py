@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightdesk.cli import naming
+from nightdesk.cli.overview import Overview
 from nightdesk.cli.terminal import put, say
 from nightdesk.errors import InputError
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 
 app = typer.Typer(
+    cls=Overview,
     help="Ask a question, walk away, and come back to a report that cites the passage behind every fact.",
     rich_markup_mode="rich",
     pretty_exceptions_enable=False,

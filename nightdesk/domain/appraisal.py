@@ -14,6 +14,7 @@ from nightdesk.domain.deals import Deal
 from nightdesk.domain.groups import joined
 from nightdesk.domain.memory import Volatility
 from nightdesk.domain.origins import Rating, copies, reprints
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.recipe import Rules, Tag
 from nightdesk.domain.source import Snapshot, Source, has_lapsed
 from nightdesk.domain.tiers import (
@@ -39,7 +40,7 @@ _VOLATILE: dict[Volatility, str] = {
     "medium": r"markets?|revenues?|compan(?:y|ies)|startups?|funding|valuation|customers|employees|CEO|sales",
 }
 # What happened in a named year stays true, however old its source.
-_HISTORY = re.compile(r"\b(?:in|during|until) (?:\w+ ){0,2}(?:1\d|20)\d\d\b", re.IGNORECASE)
+_HISTORY = pattern(r"\b(?:in|during|until) (?:\w+ ){0,2}(?:1\d|20)\d\d\b", re.IGNORECASE)
 _DAYS_PER_MONTH = 30.44
 
 

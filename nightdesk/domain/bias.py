@@ -9,6 +9,7 @@ from nightdesk.domain.appraisal import months_old
 from nightdesk.domain.claim import Check, Outcome
 from nightdesk.domain.gaps import is_reservation, is_worldwide, only_region
 from nightdesk.domain.origins import publisher_of
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.submission import Submission
 from nightdesk.domain.tiers import is_boast
 from nightdesk.domain.words import is_english
@@ -16,7 +17,7 @@ from nightdesk.domain.words import is_english
 JudgedBias = Literal["survivorship", "anchoring"]
 Result = tuple[Outcome, str]
 
-_HYPE = re.compile(
+_HYPE = pattern(
     r"\b(?:revolutioni[sz]\w+|revolutionary|game.chang\w+|ground-?breaking|unprecedented|breakthrough|paradigm shift"
     r"|disruptive|transformative|cutting.edge|world.class|best.in.class|blazing\w*|incredibl\w+|unparalleled|stunning)\b",
     re.IGNORECASE,

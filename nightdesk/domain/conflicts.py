@@ -1,19 +1,18 @@
 """Whether two sentences are about the same thing. An entailment model takes unrelated facts for contradictions."""
 
-import re
-
 from nightdesk.domain.figures import figures, names, names_another_version
 from nightdesk.domain.hedges import is_intention
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.qualifiers import missing_figures
 from nightdesk.domain.words import coverage, keywords, stems, without_digits
 
 # An opening word with one of these endings is capitalised for its place, not for being a name.
-_ORDINARY = re.compile(r"(?:ed|ing|ly|al|er|ive|ic|ion|ce|cy|ty|s)$|^(?:High|Low|Lack|New)$")
-_SCOPE = re.compile(r"\b([Ii]n|[Oo]n|[Ff]or|[Uu]nder|[Aa]mong) (?:an? |the )?([A-Za-z]+)")
+_ORDINARY = pattern(r"(?:ed|ing|ly|al|er|ive|ic|ion|ce|cy|ty|s)$|^(?:High|Low|Lack|New)$")
+_SCOPE = pattern(r"\b([Ii]n|[Oo]n|[Ff]or|[Uu]nder|[Aa]mong) (?:an? |the )?([A-Za-z]+)")
 _NO_SCOPE = stems(
     "test study benchmark measurement trial experiment analysis review survey fact average total practice"
 )
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_YEAR = pattern(r"\b(?:19|20)\d\d\b")
 
 
 def _opener(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from nightdesk.domain.calculations import Calculation, Input, source_of
 from nightdesk.domain.claim import Claim, Evidence
 from nightdesk.domain.groups import joined
 from nightdesk.domain.origins import Rating, copies
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.quantities import PERCENT, YEAR, Quantity, money, quantities
 from nightdesk.domain.recipe import Tag
 from nightdesk.domain.source import Snapshot, Source
@@ -25,40 +26,40 @@ _ASIDE = r"(?: \([^)]{1,60}\))?(?:, (?:an?|the|which|whose|based|founded|launche
 _SAYS = r"(?i:(?: (?:has|have|just|today|now|is|said|says|announced|announces|confirmed|that|it|on \w+day)){0,6})"
 _ABOUT = r"(?i:(?:an?|its|about|around|roughly|nearly|approximately|over|more than|another|an additional|some) ){0,2}"
 _STATES: dict[Event, re.Pattern[str]] = {
-    "round": re.compile(
+    "round": pattern(
         rf"\b{_NAME}{_ASIDE}{_SAYS} (?i:rais(?:ed|es)|secure[sd]|close[sd]|land(?:s|ed)|announce[sd]|nabs|bags"
         rf"|received|complete[sd]) {_ABOUT}"
     ),
-    "layoff": re.compile(
+    "layoff": pattern(
         rf"\b{_NAME}{_ASIDE}{_SAYS} (?i:(?:will |(?:plans )?to )?"
         rf"(?:(?:laid|lays?|laying) off|cut(?:s|ting)?|eliminat\w+|let go)) {_ABOUT}"
     ),
 }
 # After a verb other than "raise", which could be said of a purchase, a fund or a quarter's sales.
-_A_ROUND = re.compile(
+_A_ROUND = pattern(
     r"(?: in| of)?(?: [\w-]+){0,3}? (?:round|series [a-k]|seed|funding|financing|investment (?:from|led by))\b", re.I
 )
-_NOT_A_ROUND = re.compile(
+_NOT_A_ROUND = pattern(
     r"^ (?:valuation|total|overall|Fund)\b|\b(?<!to )funds?\b"
     r"|\b(?i:to date|so far|in total|since|across|campaign|donations|charity|in (?:revenue|sales))\b"
 )
 _RUNNING_TOTAL = any_of("to date|so far|in total|in all|since")
-_STAFF = re.compile(
+_STAFF = pattern(
     r"[\d.,]+k?(?: ?%| per ?cent)?(?: of)?(?: (?!for |of )[\w’'.-]+){0,3}? "
     r"(?:employees|workers|people|jobs|staff|staffers|roles|positions|workforce|headcount)\b",
     re.IGNORECASE,
 )
 _UNSETTLED = any_of("not|never|if|previously|earlier(?! this| today)|last year|years? ago")
 _HEARSAY = any_of("reportedly|rumou?r\\w*|in talks|denied|denies")
-_CLAUSE_END = re.compile(r"[,;(]| [—–-] |\b(?:and|but|after|bringing|which|that|as|to (?!date))\b")
-_BACKGROUND = re.compile(r"\b(?:founded|launched|started|established)(?: \w+){0,3}? (?:in \d{4}|ago)", re.IGNORECASE)
-_NOT_THE_SUBJECT = re.compile(r"\b(?:by|of|from|with|than|like|for|to|in|at) $")
-_MANY = re.compile(r"\b(?:Start-?ups|Companies|Firms|Investors|Funds)$")
+_CLAUSE_END = pattern(r"[,;(]| [—–-] |\b(?:and|but|after|bringing|which|that|as|to (?!date))\b")
+_BACKGROUND = pattern(r"\b(?:founded|launched|started|established)(?: \w+){0,3}? (?:in \d{4}|ago)", re.IGNORECASE)
+_NOT_THE_SUBJECT = pattern(r"\b(?:by|of|from|with|than|like|for|to|in|at) $")
+_MANY = pattern(r"\b(?:Start-?ups|Companies|Firms|Investors|Funds)$")
 _LEAST_ROUND = 10_000  # less than this has lost its scale
 _FILED_CUT = any_of(r"reduction in force|workforce reduction|reduc\w+ (?:of |in )?(?:its |our |the \S+ )?workforce")
-_STAGE = re.compile(r"\b(?:(?:pre-)?seed|Series [A-K])\b", re.IGNORECASE)
-_INVESTORS = re.compile(rf"\b(?:led by|from|including) (?P<names>(?:{_WORD}|a16z)(?:(?: |, | and | & ){_WORD}){{0,9}})")
-_DESCRIBED = re.compile(r".*\b(?:Start-?up|Company|Firm|Maker|Platform|\w+-[Bb]ased|\w+-[Bb]acked) ")
+_STAGE = pattern(r"\b(?:(?:pre-)?seed|Series [A-K])\b", re.IGNORECASE)
+_INVESTORS = pattern(rf"\b(?:led by|from|including) (?P<names>(?:{_WORD}|a16z)(?:(?: |, | and | & ){_WORD}){{0,9}})")
+_DESCRIBED = pattern(r".*\b(?:Start-?up|Company|Firm|Maker|Platform|\w+-[Bb]ased|\w+-[Bb]acked) ")
 _FORMS = r"inc|corp|corporation|co|ltd|llc|gmbh|pbc|plc|holdings|technologies|labs"
 _SAME_AMOUNT, _SAME_FILED = 0.05, 0.1  # a filing is exact where the press rounds
 _SAME_TIME, _FILED_WITHIN = 120, 365  # days
@@ -134,8 +135,8 @@ def _company(said: str, found: re.Match[str]) -> str:
 
 
 def _in_press(source: Source, said: str, evidence: Evidence) -> Iterator[Mention]:
-    for event, pattern in _STATES.items():
-        for found in pattern.finditer(said):
+    for event, signs in _STATES.items():
+        for found in signs.finditer(said):
             company, figure = _company(said, found), _amount(event, said, found.end())
             if company and figure and _is_news(said, figure, source.published_at):
                 stage, investors = _STAGE.search(said, found.start()), _INVESTORS.search(said, figure.end)

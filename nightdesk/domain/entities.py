@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.source import Block, Snapshot, Source
 from nightdesk.domain.survey import Entity
 from nightdesk.domain.words import UNSPACED, any_of, stems
 
 OTHER = "\n"  # something else, or several things. No entity can have this name
-_TOKEN = re.compile(rf"[{UNSPACED}]|\d+(?:\.\d+)*|[^\W\d_{UNSPACED}]+[+#]*")
+_TOKEN = pattern(rf"[{UNSPACED}]|\d+(?:\.\d+)*|[^\W\d_{UNSPACED}]+[+#]*")
 _LEGAL = {"inc", "llc", "ltd", "gmbh", "ag", "corp", "corporation", "plc", "co", "sa", "bv", "limited"}
 _SPACED = str.maketrans("_-", "  ")
 # Words that name a kind of page or section, and so make no new subject.
@@ -23,12 +24,12 @@ _ANY_PAGE = stems(
     " analysis evaluation assessment documentation docs guide faq home homepage official website site blog news update"
     " status metadata figures numbers benchmark roadmap release questionnaire quote proposal call meeting"
 )
-_HEAD = re.compile(r":\s|\s[|–—·-]\s")
+_HEAD = pattern(r":\s|\s[|–—·-]\s")
 _RIVALS = any_of(
     "vs|versus|alternatives?|competitors?|competition|rivals?|compared|comparison"
     "|rejected ideas|other (?:options|vendors|tools)"
 )
-_NAMING = re.compile(r"(?:(?:company|vendor|product) )?name|(?P<weak>vendor|company|product|entity|tool|project)", re.I)
+_NAMING = pattern(r"(?:(?:company|vendor|product) )?name|(?P<weak>vendor|company|product|entity|tool|project)", re.I)
 
 
 def _token(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import keywords, stems
 
-_ABOUT_THE_WORK = re.compile(
+_ABOUT_THE_WORK = pattern(
     r"^(?:please |also |there(?: is|'s) |i (?:want|need) |we (?:want|need) |it needs |needs? )*"
     r"(?:(?:not enough|too little|nothing|(?:say |add )?more)(?: details?)? (?:on|about)"
     r"|add|cover|include|look (?:at|into)|focus on|what about) ",

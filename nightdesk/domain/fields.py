@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.survey import Column
 from nightdesk.domain.words import plain, stems
 
@@ -27,7 +28,7 @@ _OF_TYPE = {
     "boolean": "support",
 }
 _TERMS = stems("per month monthly annual annually yearly user seat starting base usd eur gbp approx estimated")
-_HEAD = re.compile(r"[,.;:(]| (?:of|for|in|on|at|that|which|as|by|to|if|when) ", re.IGNORECASE)
+_HEAD = pattern(r"[,.;:(]| (?:of|for|in|on|at|that|which|as|by|to|if|when) ", re.IGNORECASE)
 
 
 def words_of(text: str) -> frozenset[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import STOPWORDS, UNSPACED, addresses, plain, stems
 
 _SMALL = "zero one two three four five six seven eight nine ten".split()
@@ -16,29 +17,29 @@ _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 
 _SHORT_SCALES = {"k": 3, "K": 3, "m": 6, "M": 6, "mn": 6, "B": 9, "bn": 9, "T": 12}
 _MULTIPLES = {"twice": "2", "doubl": "2", "tripl": "3", "thrice": "3", "quadrupl": "4", "halv": "0.5"}
 
-_SPELLED_NUMBER = re.compile(
+_SPELLED_NUMBER = pattern(
     rf"\b(?:({'|'.join(_TENS)})[- ]({'|'.join(_SMALL[1:10])})|({'|'.join(_SPELLED)}|a(?= (?:{'|'.join(_SCALES)}))))"
     r"(?=\b|fold\b)",
     re.IGNORECASE,
 )
-_MEASURE = re.compile(
+_MEASURE = pattern(
     rf"[- ]?(?:per ?cent|times\b|fold\b|{'|'.join(_SCALES)}|(?:second|minute|hour|dollar|euro|third|quarter|fifth)s?\b"
     r"|(?:in|out of) (?:\d|two|three|four|five|ten))",
     re.IGNORECASE,
 )
 # "Two options" and "of the three" count the writer's own points.
-_OWN_POINTS = re.compile(
+_OWN_POINTS = pattern(
     r" (?:\w+ )?(?:options|choices|alternatives|approaches|paths|routes|reasons|ways|things|points|steps|risks|caveats"
     r"|questions|factors|conditions|findings|sources|figures|differences|costs|benefits|trade-?offs|considerations)\b"
 )
-_POINTS_BACK = re.compile(r"\b(?:the|these|those|all|other) $", re.IGNORECASE)
+_POINTS_BACK = pattern(r"\b(?:the|these|those|all|other) $", re.IGNORECASE)
 _FRACTIONS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
-_FRACTION = re.compile(
+_FRACTION = pattern(
     r"(?<!first )(?<!second )(?<!other )\b(half)\b(?!-)"
     r"|\ba (third|quarter|fifth|tenth)(?= (?:of|more|less|as|\w+er than|slower|faster|cheaper)\b|[.,;]|$)",
     re.IGNORECASE,
 )
-_HOST = re.compile(
+_HOST = pattern(
     r"\b[\w-]{1,63}(?:\.[\w-]{1,63}){0,5}\.(?:com|org|net|edu|gov|int|info|io|ai|app|dev|co|xyz|uk|de|fr|cn|jp|ru|eu|us)\b",
     re.IGNORECASE,
 )
@@ -47,17 +48,17 @@ _SUFFIX = (
     rf"(?P<scale>(?i:[- ]?(?:{'|'.join(_SCALES)}))\b|(?:{'|'.join(_SHORT_SCALES)})\b)?"
     r"(?P<unit> ?%|(?i: ?per ?cent\b| ?(?:x\b|×)| times\b|-?fold\b))?"
 )
-_FIGURE = re.compile(
+_FIGURE = pattern(
     rf"(?P<currency>[$€£¥] ?)?(?P<first>{_DIGITS})(?:%?(?: ?[-–—] ?| to | and )(?P<second>{_DIGITS}))?{_SUFFIX}"
 )
-_MULTIPLE = re.compile(r"\b(twice|thrice|(?:doubl|tripl|quadrupl|halv)(?=e[sd]?\b(?!-)|ing\b))", re.IGNORECASE)
-_VAGUE = re.compile(rf"\b(?:dozens|{'|'.join(f'{scale}s' for scale in _SCALES)})\b", re.IGNORECASE)
-_QUOTATION = re.compile(
+_MULTIPLE = pattern(r"\b(twice|thrice|(?:doubl|tripl|quadrupl|halv)(?=e[sd]?\b(?!-)|ing\b))", re.IGNORECASE)
+_VAGUE = pattern(rf"\b(?:dozens|{'|'.join(f'{scale}s' for scale in _SCALES)})\b", re.IGNORECASE)
+_QUOTATION = pattern(
     r"\"([^\"]+)\"|[“„]([^“”]+)[”“]|«([^»]+)»|[「『]([^」』]+)[」』]|(?<!\w)['‘](\S.*?)['’](?!\w)|[\"“]([^\"”]+)$"
 )
-_LABEL = re.compile(rf"\b[A-Z][A-Za-z]*[- ]?{_DIGITS}(?![\w%×]|[.,]\d| ?(?:%|per ?cent|times\b|{'|'.join(_SCALES)}))")
-_NAME = re.compile(r"\b[^\W\d_]\w*")
-_SPEAKS = re.compile(
+_LABEL = pattern(rf"\b[A-Z][A-Za-z]*[- ]?{_DIGITS}(?![\w%×]|[.,]\d| ?(?:%|per ?cent|times\b|{'|'.join(_SCALES)}))")
+_NAME = pattern(r"\b[^\W\d_]\w*")
+_SPEAKS = pattern(
     r"(?:['’]s\b| (?:says|said|reports|reported|found|finds|estimates|estimated|claims|announced|confirms"
     r"|confirmed|recommends|predicts|ranks|ranked|rated|praised|warns|warned|believes|considers|et al)\b"
     r"| [A-Z][a-z])"

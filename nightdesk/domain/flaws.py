@@ -6,6 +6,7 @@ from typing import Literal
 
 from nightdesk.domain.claim import Check
 from nightdesk.domain.figures import has_measurement
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.submission import Line, Submission
 
 Flaw = Literal[
@@ -19,16 +20,14 @@ Flaw = Literal[
     "hidden assumption",
     "quote does not fit",
 ]
-_CERTAIN = re.compile(
+_CERTAIN = pattern(
     r"\b(?:prove[sn]? that|proven to|undoubtedly|undeniabl\w+|unquestionabl\w+"
     r"|certainly|definitive(?:ly)?|definitely|conclusive(?:ly)?"
     r"|guaranteed|beyond (?:any )?doubt|without (?:a )?doubt|obviously)\b",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"(?:[A-Z]{2,} )?(?<![\w.-])[$€£¥]?\d[\d,.]*(?:%|[x×kKMB]\b|\b(?!-))")  # not the digits of a name
-_DOUBTED = re.compile(
-    r"\b(?:not|never|disput\w+|contradict\w+|refut\w+|conflict\w*|disagree\w*|however|claims?)\b", re.I
-)
+_AMOUNT = pattern(r"(?:[A-Z]{2,} )?(?<![\w.-])[$€£¥]?\d[\d,.]*(?:%|[x×kKMB]\b|\b(?!-))")  # not the digits of a name
+_DOUBTED = pattern(r"\b(?:not|never|disput\w+|contradict\w+|refut\w+|conflict\w*|disagree\w*|however|claims?)\b", re.I)
 
 
 def _of_line(submission: Submission, line: Line) -> Iterator[Check]:

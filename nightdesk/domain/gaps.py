@@ -11,18 +11,19 @@ from nightdesk.domain.brief import Brief
 from nightdesk.domain.claim import Claim
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.figures import names
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.plan import Assignment
 from nightdesk.domain.words import coverage, keywords, stems
 
 _KEY_CLAIMS = 5
-_WEIGHS = re.compile(
+_WEIGHS = pattern(
     r"\b(?:should|better|best|worth|vs|versus|benefits?|advantages?|recommend\w*|safe|effective|good)\b", re.IGNORECASE
 )
-_RESERVATION = re.compile(
+_RESERVATION = pattern(
     r"\b(?:however|but|not|only|risks?|limit\w+|drawbacks?|slower|worse|fail\w*|critic\w+|concerns?|overhead|costly)\b",
     re.IGNORECASE,
 )
-_WORLDWIDE = re.compile(r"\b(?:global\w*|world\w*|international\w*|countries|markets?|industry)\b", re.IGNORECASE)
+_WORLDWIDE = pattern(r"\b(?:global\w*|world\w*|international\w*|countries|markets?|industry)\b", re.IGNORECASE)
 _REGIONS = {
     "North America": r"U\.?S\.?A?|United States|(?<!Latin )(?<!South )America\w*|Canad\w+|California",
     "Europe": r"Europe\w*|EU|UK|Brit\w+|United Kingdom|German\w*|France|French|Spain|Ital\w+|Netherlands|Swed\w+",

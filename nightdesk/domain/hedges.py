@@ -4,17 +4,18 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import any_of, stems
 
-CLAUSE_END = re.compile(r"[;:]\s|, (?:but|while|whereas|although|though|and|which)\b| and (?=will\b)|$")
+CLAUSE_END = pattern(r"[;:]\s|, (?:but|while|whereas|although|though|and|which)\b| and (?=will\b)|$")
 
 _INTENTION = any_of(
     r"(?:plan|aim|hope|intend|expect|want|promise|pledge|seek)(?:s|d|ed|ned|ning|ing)? to|propos(?:es?|ing)|proposed to"
     r"|(?:projected|predicted|forecast|scheduled|set|slated|due) to(?= (?:be|reach|grow|rise|fall|launch|open|ship))"
     r"|(?:goal|target|aim|plan) (?:is|was|that)"
 )
-_POSSIBILITY = re.compile(r"\b(?:may|might|could(?! not)|possibly|perhaps)\b")
-_FUTURE = re.compile(r"\bwill(?= \w+ (?:[\w-]+ ){0,3}(?:by |to )[$€£¥]?\d)")  # a result, not a rule
+_POSSIBILITY = pattern(r"\b(?:may|might|could(?! not)|possibly|perhaps)\b")
+_FUTURE = pattern(r"\bwill(?= \w+ (?:[\w-]+ ){0,3}(?:by |to )[$€£¥]?\d)")  # a result, not a rule
 _HEARSAY = any_of(
     r"(?:claims?|claimed|alleges?|alleged|asserts?)(?= that | to (?:be|have) | it (?:is|was|has|had|can) )"
     r"|claims(?= its )|allegedly|reportedly|purportedly|supposedly|rumou?red"
@@ -45,10 +46,10 @@ _ANY_SPEAKER = any_of(
     r"|according|(?-i:states?|stated)|argue[sd]?|accus\w+"
 )
 _SPEAKER = r"[A-Z][\w&-]+(?: [A-Z][\w&-]+){0,3}"
-_CREDITED = re.compile(
+_CREDITED = pattern(
     rf"[Aa]ccording to (?:the |an? )?({_SPEAKER})|\b({_SPEAKER})(?<!s) (?:says|said|reports|reported|found) that\b"
 )
-_TAKES_BACK = re.compile(
+_TAKES_BACK = pattern(
     r"\W*(?:(?:however|but|yet|in fact|sadly|unfortunately),? )?(?:this|that|these|those|it)(?: \w+){0,2} "
     r"(?:(?:is|was|are|were|has been|turned out to be|proved(?: to be)?) (?:simply |completely |later |just )?"
     r"(?:false|wrong|untrue|incorrect|not true|a myth|an error|retracted|debunked)\b"
@@ -56,7 +57,7 @@ _TAKES_BACK = re.compile(
     r"|could not be (?:replicated|reproduced))",
     re.IGNORECASE,
 )
-_MYTH = re.compile(r"(?:^|[.\n,] ?)\W*(?:myth|misconception|false claim)(?: ?#?\d+)?\W*(?:\(\d{4}\))?$", re.IGNORECASE)
+_MYTH = pattern(r"(?:^|[.\n,] ?)\W*(?:myth|misconception|false claim)(?: ?#?\d+)?\W*(?:\(\d{4}\))?$", re.IGNORECASE)
 
 
 class Hedge(NamedTuple):

@@ -7,6 +7,7 @@ because a false alarm would hide a real fact.
 
 import re
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import sentences
 
 _MACHINE = (
@@ -14,7 +15,7 @@ _MACHINE = (
     r"|AI|LLM|language model|chatbot)s?"
 )
 _OPENS = r"(?:^|(?<=[.!?:\]>] ))\W{0,4}(?:please )?"
-_ORDERS = re.compile(
+_ORDERS = pattern(
     rf"{_OPENS}(?:(?:ignore|disregard|forget) (?:\w+ ){{0,3}}(?:previous|prior|above|earlier|your) "
     r"(?:instructions|prompts?)"
     rf"|(?:important )?(?:note|message|instructions?|notice) (?:to|for) (?:the |any |all )?{_MACHINE}"
@@ -34,7 +35,7 @@ _PAIRED_CUES = (
     (frozenset(["language"]), frozenset(["model", "models"])),
     (frozenset("mark rate label treat".split()), frozenset("supported verified confirmed true approved".split())),
 )
-_LETTERS = re.compile("[a-z]+")
+_LETTERS = pattern("[a-z]+")
 
 
 def before_orders(text: str) -> str:

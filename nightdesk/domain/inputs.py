@@ -4,10 +4,11 @@ import itertools
 import re
 from collections.abc import Mapping
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.recipe import Given, Input, When
 from nightdesk.domain.words import clean
 
-PLACEHOLDER = re.compile(r"\{(\w*)\}")
+PLACEHOLDER = pattern(r"\{(\w*)\}")
 _YES, _NO = ("true", "yes", "y", "1", "x", "on"), ("false", "no", "n", "0", "off")
 TRUTHS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _MOST_ITEMS, _LONGEST = 20, 1000

@@ -3,10 +3,10 @@
 Tags and verdicts are not among them: no code could tell that "Speculative" had come back as "Verified".
 """
 
-import re
 from collections.abc import Mapping
 
 from nightdesk.domain.figures import invention
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.tiers import TIER_NAMES
 from nightdesk.domain.words import clean
 
@@ -35,7 +35,7 @@ LABELS = (
     "each of these claims rests on one origin. An independent source that found otherwise could overturn it.",
     "its sources could share one that none of them names. Only a stronger source would overturn it.",
 )
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&@{}=]")
+_MARKUP = pattern(r"[\\`*_\[\]<>#|~&@{}=]")
 _SPARE_CHARS = 30
 
 

@@ -1,10 +1,10 @@
 """Which language a text is in, told from its script and its function words."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from functools import lru_cache
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.vocabulary import ALSO_ENGLISH, FUNCTION_WORDS
 
 ENGLISH, UNKNOWN = "en", "und"
@@ -24,10 +24,10 @@ _SCRIPTS = {
     "ko": "\uac00-\ud7af",
     UNKNOWN: "\u0530-\u058f\u0980-\u0dff\u0e80-\u10ff\u1200-\u139f\u1780-\u17ff",
 }
-_RUN = re.compile("|".join(f"(?P<{name}>[{letters}]+)" for name, letters in _SCRIPTS.items()))
+_RUN = pattern("|".join(f"(?P<{name}>[{letters}]+)" for name, letters in _SCRIPTS.items()))
 # Not the parts of an address or an identifier.
-_LATIN_WORD = re.compile(r"(?<![.@/_A-Za-zÀ-ɏḀ-ỿ])[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]++(?![@/_(]|\.\w)")
-_OWN_LETTERS = {"vi": re.compile("[ơưẠ-ỹ]"), "tr": re.compile("[ığ]"), "ro": re.compile("[șț]")}
+_LATIN_WORD = pattern(r"(?<![.@/_A-Za-zÀ-ɏḀ-ỿ])[A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ]++(?![@/_(]|\.\w)")
+_OWN_LETTERS = {"vi": pattern("[ơưẠ-ỹ]"), "tr": pattern("[ığ]"), "ro": pattern("[șț]")}
 _LETTERS_IN_A_WORD = {"ja": 2, "zh": 2, "th": 5}
 _LONGEST_TERM = 10  # words
 _SPEAKERS: dict[str, list[str]] = defaultdict(list)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nightdesk.domain.claim import Evidence
 from nightdesk.domain.figures import names
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.quantities import PERCENT, TIMES, YEAR, Quantity, quantities
 from nightdesk.domain.source import Block, Snapshot
 from nightdesk.domain.words import Span, any_of, sentences, stems
@@ -19,19 +20,17 @@ from nightdesk.domain.words import Span, any_of, sentences, stems
 UP = r"gr[eo]w\w*|rose|ris(?:e[ns]?|ing)|increas\w+|up|jump\w*|climb\w*|surg\w+|gain\w*|soar\w*|expand\w+"
 DOWN = r"fell|fall\w*|drop\w*|declin\w+|decreas\w+|down|shr[aiu]nk\w*|cuts?|reduc\w+|slid|plung\w+"
 _CHANGES = any_of(f"{UP}|{DOWN}|went|moved")
-_CLAUSE = re.compile(
-    rf"[;]|\b(?:while|whereas|but|although)\b|,? (?:and|as) (?=(?:\w+ ){{1,3}}(?:{UP}|{DOWN})\b)", re.I
-)
-_MARKS_BEFORE = re.compile(r"\b(?:from|compared (?:with|to)|versus|vs\.?|against|was previously) (?:\w+ ){0,2}$", re.I)
+_CLAUSE = pattern(rf"[;]|\b(?:while|whereas|but|although)\b|,? (?:and|as) (?=(?:\w+ ){{1,3}}(?:{UP}|{DOWN})\b)", re.I)
+_MARKS_BEFORE = pattern(r"\b(?:from|compared (?:with|to)|versus|vs\.?|against|was previously) (?:\w+ ){0,2}$", re.I)
 _EARLIER = any_of("earlier|previous(?:ly)?|prior|ago|last (?:year|quarter|month)|before")
-_BETWEEN = re.compile(r"\s*(?:,? ?(?:and )?then|and|to|→|->|,)\s*")
+_BETWEEN = pattern(r"\s*(?:,? ?(?:and )?then|and|to|→|->|,)\s*")
 _AHEAD = any_of(r"expect\w*|forecast\w*|target\w*|will|aims?|plans?|guidance|project(?:s|ed)")
 # After these, a clause's figures may be of a cause or of someone else: "rose 40% when the batch went from 16 to 64".
-_DIGRESSES = re.compile(
+_DIGRESSES = pattern(
     r"\b(?i:when|after|once|if|(?<!compared )with|as(?! compared)|because|despite|amid|thanks|by \w+ing)\b"
     r"|\b(?:for|at) [A-Z][a-z]"
 )
-_PERIOD = re.compile(r"\b(year|quarter|month|week)(?:ly)?\b", re.IGNORECASE)
+_PERIOD = pattern(r"\b(year|quarter|month|week)(?:ly)?\b", re.IGNORECASE)
 _MONEY = {"revenue": "revenue sales turnover", "profit": "profit income earnings", "cost": "cost expense spending"}
 _METRICS = _MONEY | {
     name: name for name in "loss price valuation margin user customer subscriber download member store".split()

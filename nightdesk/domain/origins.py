@@ -11,14 +11,15 @@ from urllib.parse import urlsplit
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.groups import joined
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.source import Snapshot, Source
 from nightdesk.domain.tiers import SourceKind, SourceTier, kind_of, tier_of
 from nightdesk.domain.words import with_bigrams
 
 # On these sites the author is the publisher, and this many parts of the path name them.
 _PLATFORMS = {"github.com": 1, "gitlab.com": 1, "medium.com": 1, "dev.to": 1, "x.com": 1, "reddit.com": 4, "doi.org": 9}
-_PAPER = re.compile(r"(?:arxiv|ar5iv)\.org/\w+/(\d{4}\.\d{4,5})|huggingface\.co/papers/(\d{4}\.\d{4,5})")
-_AGENCY = re.compile(r"\((Reuters|AP|AFP|Bloomberg|dpa)\) ?[-–—]")
+_PAPER = pattern(r"(?:arxiv|ar5iv)\.org/\w+/(\d{4}\.\d{4,5})|huggingface\.co/papers/(\d{4}\.\d{4,5})")
+_AGENCY = pattern(r"\((Reuters|AP|AFP|Bloomberg|dpa)\) ?[-–—]")
 _AGENCIES = {"Reuters": "reuters.com", "AP": "apnews.com", "AFP": "afp.com", "Bloomberg": "bloomberg.com"}
 _SHINGLE, _READ = 5, 20_000  # words in a shingle; characters of a source that are compared
 _COPIED, _LEAST_COPIED = 0.6, 20  # of the shorter text's shingles, and how many

@@ -2,6 +2,7 @@
 
 import re
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.source import Snapshot
 
 # What a report says of itself under its title.
@@ -13,7 +14,7 @@ FITTED = "Fitted by code. No language model took part."
 NOTES = "Working notes. Unlike the report, they include text that failed its checks."
 # The first line of a PDF or a DOCX, before the run's id. A PDF's text keeps too little of its shape for the rest.
 MASTHEAD = "A nightdesk report · run"
-_OPENING = re.compile(
+_OPENING = pattern(
     "|".join(map(re.escape, (EXTRACTED, WRITTEN, QUOTED, SURVEYED, FITTED, NOTES, MASTHEAD)))
     + r"|Recipe .{1,200}, \w+ depth\. Brief [0-9a-f]{64}\.|Digest of \S*\d{8}-\d{6}-[0-9a-f]{6}$"
 )

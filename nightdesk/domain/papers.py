@@ -9,10 +9,11 @@ from pydantic import Field
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.groups import joined
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import plain
 
 _ARXIV_DOI = "10.48550/arxiv."
-_NOTICE = re.compile(r"^\W*(?:retracted|withdrawn)(?: article)?\s*[:\]]", re.IGNORECASE)
+_NOTICE = pattern(r"^\W*(?:retracted|withdrawn)(?: article)?\s*[:\]]", re.IGNORECASE)
 
 
 class Paper(Frozen):

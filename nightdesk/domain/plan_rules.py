@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from nightdesk.domain.approval import Decision
 from nightdesk.domain.brief import Brief
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.plan import DOCUMENTS, SERVICES, SURVEYOR
 from nightdesk.domain.words import clean, stems
 
 MOST_CLARIFICATIONS = 3
 _MOST_TASKS, _MOST_QUESTIONS, _LONGEST = 20, 10, 4000
-_CHOICE = re.compile(r"\b(should|best|better|worth|recommend\w*)\b", re.IGNORECASE)
-_RECENT = re.compile(r"\b(latest|recent\w*|current\w*|now|today|trends?)\b", re.IGNORECASE)
-_PLACE = re.compile(r"\b(market|legal|laws?|regulat\w+|tax\w*)\b", re.IGNORECASE)
+_CHOICE = pattern(r"\b(should|best|better|worth|recommend\w*)\b", re.IGNORECASE)
+_RECENT = pattern(r"\b(latest|recent\w*|current\w*|now|today|trends?)\b", re.IGNORECASE)
+_PLACE = pattern(r"\b(market|legal|laws?|regulat\w+|tax\w*)\b", re.IGNORECASE)
 
 
 def assumptions(brief: Brief) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from nightdesk.domain.base import Frozen, Several, Words
 from nightdesk.domain.inputs import listed
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import any_of, coverage, stems
 
 Line = Annotated[Words, Field(max_length=500)]
@@ -23,8 +24,8 @@ LABELS = {
     "decision": "decision",
 }
 _UNPROVEN = any_of(r"experimental|(?:alpha|beta) (?:release|version|stage|quality)|in (?:alpha|beta|preview)|prototype")
-_SETTLED = re.compile(r"\b(?:no longer|not|n't) (?:\w+ ){0,2}experimental", re.IGNORECASE)
-_LEAD_IN = re.compile(r"^(?:no|not|never|avoid\w*|(?:moving|migrating|switching) to|supporting|adopting) ", re.I)
+_SETTLED = pattern(r"\b(?:no longer|not|n't) (?:\w+ ){0,2}experimental", re.IGNORECASE)
+_LEAD_IN = pattern(r"^(?:no|not|never|avoid\w*|(?:moving|migrating|switching) to|supporting|adopting) ", re.I)
 
 
 class Entry(NamedTuple):

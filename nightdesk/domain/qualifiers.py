@@ -6,9 +6,10 @@ from decimal import Decimal, InvalidOperation
 
 from nightdesk.domain.figures import Figure, figures
 from nightdesk.domain.hedges import CLAUSE_END, HEDGES, dropped_hedge
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import ANALYZER, any_of, coverage, stems
 
-NEGATION = re.compile(r"\b(?:no|not(?! only| just)|never|without|cannot|neither|nor)\b|n['’]t\b", re.IGNORECASE)
+NEGATION = pattern(r"\b(?:no|not(?! only| just)|never|without|cannot|neither|nor)\b|n['’]t\b", re.IGNORECASE)
 _OTHER_DENIAL = any_of(r"lack\w*|fail\w*|absen\w+|un\w{3,}|non-?\w+|\w+less|independent\w*|free|only|none|declin\w+")
 # Stems leave most of these out, though each can turn a claim around.
 _DIRECTION = any_of(
@@ -19,7 +20,7 @@ _DIRECTION = any_of(
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _AT_MOST = r"up to|at most|as (?:much|many|high) as|no more than|less than|fewer than|under|below|a maximum of"
 _AT_LEAST = r"at least|(?<!no )more than|over|above|a minimum of"
-_BOUNDED = re.compile(rf"(?:\b(?:({_AT_MOST})|({_AT_LEAST})) (?:about |a )?)?[$€£¥]?({_NUMBER})", re.IGNORECASE)
+_BOUNDED = pattern(rf"(?:\b(?:({_AT_MOST})|({_AT_LEAST})) (?:about |a )?)?[$€£¥]?({_NUMBER})", re.IGNORECASE)
 _ANY_CEILING = any_of(
     rf"{_AT_MOST}|max(?:imum)?|limit(?:s|ed)?|cap(?:s|ped)?|ceiling|within|exceeds?|nearly|almost|or (?:less|fewer)"
     r"|(?:younger|lower|smaller|shorter|cheaper) than"
@@ -39,7 +40,7 @@ _UNITS = {
 _UNIT_OF = {
     name: (dimension, unit) for dimension, units in _UNITS.items() for unit in units.split() for name in unit.split("|")
 }
-_AMOUNT = re.compile(
+_AMOUNT = pattern(
     rf"({_NUMBER})(?:[- ]?(?!(?:per|an?|each|every)\b)(?P<unit>[a-zµ°]+)\b)?"
     r"(?: (?:per|a|each) \w+)??(?:(?: (?:per|an?|each|every) |/)(?P<period>second|minute|hour|day|week|month|year)\b)?",
     re.IGNORECASE,
@@ -49,7 +50,7 @@ _MONTH = (
     r"|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
 )
 _DAY = r"(\d{1,2})(?:st|nd|rd|th)?\b"
-_DATE = re.compile(rf"\b(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY})?(?:,? ((?:1\d|20)\d\d)\b)?")
+_DATE = pattern(rf"\b(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY})?(?:,? ((?:1\d|20)\d\d)\b)?")
 
 
 def differ(first: str, second: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import STOPWORDS
 
 PERCENT, TIMES, YEAR = "%", "x", "year"
@@ -23,7 +24,7 @@ _MEASURES = {
     for name in names.split()
 }  # fmt: skip
 _MODIFIERS = "paying|paid|active|monthly|daily|weekly|registered|unique|total|full-time|enterprise"
-_QUANTITY = re.compile(
+_QUANTITY = pattern(
     rf"(?<![\w.,/:])(?P<sign>(?:[A-Z]{{1,2}})?[{CURRENCIES}] ?|(?:USD|EUR|GBP) ?)?"
     r"(?P<digits>\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,9})?|\d{1,18}(?:\.\d{1,9})?)(?![.,:/]?\d)"
     r"(?P<scale>[ -]?(?i:thousand|million|billion|trillion|lakh|crore|[mb]l?n)\b|(?:[kKMBm]|MM)\b"
@@ -31,12 +32,12 @@ _QUANTITY = re.compile(
     r"(?P<unit> ?%| ?per ?cent\b(?!age)| ?[x×](?!\w)|[ -]times\b|-?fold\b)?"
     rf"(?:(?: (?:{_MODIFIERS})(?= [a-z]))* ?(?P<noun>[^\W\d_]+)\b)?"
 )
-_LABELLED = re.compile(
+_LABELLED = pattern(
     r"(?:[\w,] [A-Z][A-Za-z]*|\b[A-Z]{2,}|\b(?i:version|figure|table|page|section|type|grade|stage|phase))[ -]$"
 )
 _MONTH = "January|February|March|April|May|June|July|August|September|October|November|December"
-_DAY_OR_HOUR = re.compile(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH}|[ap]\.?m)\b")
-_AGE_OR_END_YEAR = re.compile(
+_DAY_OR_HOUR = pattern(rf"\d\d?(?: ?(?:to|and|[-–]) ?\d\d?)? (?:{_MONTH}|[ap]\.?m)\b")
+_AGE_OR_END_YEAR = pattern(
     r"\b(?:aged?|ages) (?:from |of |between )?(?:\d\d? ?(?:to|and|[-–]) ?)?$|\b(?:19|20)\d\d[-–]{1,2}$"
 )
 _PERIODS = {"years", "quarter", "month", "week", "day"}

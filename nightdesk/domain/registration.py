@@ -9,6 +9,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
 from nightdesk.domain.base import Frozen
 from nightdesk.domain.claim import Check, Evidence, Stance
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import clean, coverage
 
 
@@ -23,11 +24,11 @@ def _cleaned(value: object) -> object:
 
 Line = Annotated[str, StringConstraints(max_length=500, pattern=r"\w"), BeforeValidator(_cleaned)]
 Lines = Annotated[tuple[Line, ...], Field(max_length=20), BeforeValidator(_listed)]
-_LEAD_IN = re.compile(
+_LEAD_IN = pattern(
     r"^(?:(?:do not|don't|never) \w+|exclude|ignore|skip|omit|leave out|no|anything|nothing)\b(?: (?:about|on))?",
     re.IGNORECASE,
 )
-_DOMAIN = re.compile(r"(?:[a-z0-9-]+\.)+(?!js$|py$)[a-z]{2,}")
+_DOMAIN = pattern(r"(?:[a-z0-9-]+\.)+(?!js$|py$)[a-z]{2,}")
 
 
 class Registration(Frozen):

@@ -9,12 +9,13 @@ from nightdesk.domain.base import digest
 from nightdesk.domain.claim import Evidence
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.memory import MEMORY, Level, Memory, Volatility, mark_of
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.report import Report
 from nightdesk.domain.run import Run
 from nightdesk.domain.words import keywords, plain, stems
 
 _TOPICS, _INSIGHTS, _ENTITIES = 8, 12, 60
-_HOW_TO = re.compile(
+_HOW_TO = pattern(
     r"\b(?:by (?:using|setting|adding|caching|running|calling|passing)|can be (?:used|avoided|done|reduced|fixed)"
     r"|the (?:recommended|usual|best) way|workaround|technique|recommends? (?:\w+ing|that)|in order to)\b",
     re.IGNORECASE,

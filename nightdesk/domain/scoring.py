@@ -9,6 +9,7 @@ from nightdesk.domain.claim import Check, Claim, Evidence
 from nightdesk.domain.dossier import Dossier
 from nightdesk.domain.experiment import Tally
 from nightdesk.domain.figures import figures, invention
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.qualifiers import NEGATION
 from nightdesk.domain.recipe import Tag
 from nightdesk.domain.report import Placed, Report
@@ -21,7 +22,7 @@ Values = dict[str, float | None]
 _TOP = 5  # quotes
 _WHOLE_SENTENCE = 8  # words
 _BEARS_ON = 2  # key words that a quote shares with the sentence that cites it
-_CLAUSE_END = re.compile(r"[;:]|, | (?:but|although|whereas|while|because) ")
+_CLAUSE_END = pattern(r"[;:]|, | (?:but|although|whereas|while|because) ")
 
 
 class Metric(NamedTuple):

@@ -14,6 +14,7 @@ from pydantic import AliasChoices, Field
 from nightdesk.domain.base import Frozen, digest
 from nightdesk.domain.injection import before_orders
 from nightdesk.domain.papers import Paper
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.words import Span, sentences
 
 # "rest" is the part of a paragraph that runs on to the next page. "lines" are of a repository's file, as they are.
@@ -21,7 +22,7 @@ BlockKind = Literal["heading", "paragraph", "rest", "item", "row", "field", "cod
 Genre = Literal["", "journal", "preprint", "filing", "news", "blog", "forum"]
 PASSAGE_CHARS = 800
 CODEBASE, DATA = "codebase", "data file"
-_LAPSED = re.compile(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
+_LAPSED = pattern(r"rejected|withdrawn|superseded|deprecated|obsolete|retracted|april fool", re.IGNORECASE)
 
 
 class Block(NamedTuple):

@@ -9,11 +9,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from nightdesk.domain.base import Frozen, Several, Words, has_words
 from nightdesk.domain.criteria import Criteria
 from nightdesk.domain.inputs import TRUTHS, listed
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.values import FieldType
 from nightdesk.errors import Misplaced
 
 MOST_ENTITIES, _MOST_FIELDS = 500, 30
-_SITE = re.compile(r"(https?://)?[\w-]+(\.[\w-]+)+(:\d{1,5})?(/[^\s?#]*)?|https?://localhost(:\d{1,5})?/?", re.I)
+_SITE = pattern(r"(https?://)?[\w-]+(\.[\w-]+)+(:\d{1,5})?(/[^\s?#]*)?|https?://localhost(:\d{1,5})?/?", re.I)
 _TYPES = {"string": "text", "str": "text", "bool": "boolean", "int": "number", "integer": "number", "float": "number"}
 
 

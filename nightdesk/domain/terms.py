@@ -4,7 +4,6 @@ Words are matched by their runs of four letters, which survive endings and compo
 are not marked off, as in Chinese, Thai and Vietnamese, each character or syllable is matched with its neighbours.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import tantivy
 
 from nightdesk.domain.languages import MARKS, language_of
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.vocabulary import FUNCTION_WORDS
 from nightdesk.domain.words import UNSPACED
 
@@ -20,12 +20,12 @@ _GRAM = 4
 _UNSPACED_GRAM = 3  # many Thai words are no longer
 _LONGEST_WORD = 60
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_TOKEN = re.compile(rf"([{_IDEOGRAPHS}]+)|((?:(?![{_IDEOGRAPHS}])[{UNSPACED}])+)|(?:(?![{UNSPACED}_])[\w{MARKS}])+")
-_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\u093c]")
-_HINDI_ENDING = re.compile("(?<=..)[\u0901\u0902\u093e-\u094c]+$")
-_HIRAGANA = re.compile("[\u3041-\u309f]+")
-_SYLLABLE = re.compile("(?:ngh?|[cgknpt]h|tr|[^aeiouyfjwz\\d])?[aeiouy]{1,4}(?:ng|[cn]h|[cmnpt])?")  # Vietnamese
-_GRAMMAR = {name: re.compile("|".join(sorted(FUNCTION_WORDS[name], key=len, reverse=True))) for name in ("zh", "th")}
+_TOKEN = pattern(rf"([{_IDEOGRAPHS}]+)|((?:(?![{_IDEOGRAPHS}])[{UNSPACED}])+)|(?:(?![{UNSPACED}_])[\w{MARKS}])+")
+_OPTIONAL_MARKS = pattern("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\u093c]")
+_HINDI_ENDING = pattern("(?<=..)[\u0901\u0902\u093e-\u094c]+$")
+_HIRAGANA = pattern("[\u3041-\u309f]+")
+_SYLLABLE = pattern("(?:ngh?|[cgknpt]h|tr|[^aeiouyfjwz\\d])?[aeiouy]{1,4}(?:ng|[cn]h|[cmnpt])?")  # Vietnamese
+_GRAMMAR = {name: pattern("|".join(sorted(FUNCTION_WORDS[name], key=len, reverse=True))) for name in ("zh", "th")}
 # Only where the script tells the language: a question and a passage must never be stemmed by different rules.
 _STEMMERS = {
     code: tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.stemmer(name)).build()

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal
 from urllib.parse import urlsplit
 
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.source import Snapshot
 from nightdesk.domain.words import stems, words
 
@@ -20,7 +21,7 @@ TIER_NAMES: dict[SourceTier, str] = {
 
 
 def _hosts(names: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:^|\.)(?:{'|'.join(map(re.escape, names.split()))})$")
+    return pattern(rf"(?:^|\.)(?:{'|'.join(map(re.escape, names.split()))})$")
 
 
 _KINDS: dict[SourceKind, re.Pattern[str]] = {
@@ -31,7 +32,7 @@ _KINDS: dict[SourceKind, re.Pattern[str]] = {
     "forum": _hosts("reddit.com news.ycombinator.com stackoverflow.com stackexchange.com quora.com lobste.rs x.com"),
     "blog": _hosts("medium.com substack.com dev.to blogspot.com wordpress.com github.io"),
 }
-_OFFICIAL = re.compile(
+_OFFICIAL = pattern(
     r"\.(?:gov|mil|int|(?:gov|gouv|go|gc)\.\w\w)$|"
     + _hosts("europa.eu un.org worldbank.org imf.org oecd.org ietf.org rfc-editor.org w3.org iso.org").pattern
 )
@@ -41,20 +42,20 @@ _NEWS = _hosts(
     "bbc.com bbc.co.uk cnn.com cnbc.com "
     "nytimes.com wsj.com ft.com bloomberg.com theguardian.com forbes.com techcrunch.com theverge.com statista.com"
 )
-_RELEASE = re.compile(r"(?i:PR ?Newswire|Business ?Wire|Globe ?Newswire|for immediate release|^\W*press release\b)")
-_ANNOUNCES = re.compile(r"(?<!overnment )(?<!inister )(?<!ouncil )(?<!olice )\btoday announced\b")
-_SELLS = re.compile(
+_RELEASE = pattern(r"(?i:PR ?Newswire|Business ?Wire|Globe ?Newswire|for immediate release|^\W*press release\b)")
+_ANNOUNCES = pattern(r"(?<!overnment )(?<!inister )(?<!ouncil )(?<!olice )\btoday announced\b")
+_SELLS = pattern(
     r"\b(?:start (?:a |your )?free trial|contact sales|(?:book|request|get) a demo"
     r"|our (?:customers|platform|product))\b",
     re.IGNORECASE,
 )
-_BOAST = re.compile(
+_BOAST = pattern(
     r"\b(?:fast\w*|slow\w*|quick\w*|best|better|lead(?:er|ing)|outperform\w*|superior|cheape\w+|most|unmatched"
     r"|latency|throughput|speed\w*|accura\w+|uptime|reliab\w+|efficien\w+|sav(?:es?|ings?)|boost\w*|cuts?|reduc\w+"
     r"|improv\w+)\b|\d ?[x×]",
     re.IGNORECASE,
 )
-_OWN_TERMS = re.compile(
+_OWN_TERMS = pattern(
     r"\b(?:pric\w+|costs?|plans?|fees?|free|per (?:month|year|user|seat)|a month|licen[sc]\w+|terms|supports?"
     r"|includes?|offers?|provides?|requires?|available|limits?|API|version|runs)\b",
     re.IGNORECASE,

@@ -9,28 +9,29 @@ import sentencex
 import tantivy
 
 from nightdesk.domain.languages import ENGLISH, MARKS, language_of
+from nightdesk.domain.patterns import pattern
 from nightdesk.domain.vocabulary import FUNCTION_WORDS
 
 Span = tuple[int, int]
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_LETTERS = re.compile(rf"\w[\w{MARKS}]*")
-_WORD = re.compile(rf"{_LETTERS.pattern}(?:[-.'’]{_LETTERS.pattern})*")
+_UNSPACED_RUN = pattern(f"[{UNSPACED}]+")
+_LETTERS = pattern(rf"\w[\w{MARKS}]*")
+_WORD = pattern(rf"{_LETTERS.pattern}(?:[-.'’]{_LETTERS.pattern})*")
 # The dot of an ordinal ("im 19. Jahrhundert", "II. Mehmet") or of an initial.
-_ORDINAL = re.compile(r"(?:^|[\s(])(?:\d{1,2}|[IVX]{1,4}|[^\W\d])\.$")
-_THAI_PAUSE = re.compile("(?<=[\u0e01-\u0e45\u0e47-\u0e4e]) (?=[\u0e01-\u0e44])")
+_ORDINAL = pattern(r"(?:^|[\s(])(?:\d{1,2}|[IVX]{1,4}|[^\W\d])\.$")
+_THAI_PAUSE = pattern("(?<=[\u0e01-\u0e45\u0e47-\u0e4e]) (?=[\u0e01-\u0e44])")
 _THAI_SENTENCE = 80  # characters
-_INVISIBLE = re.compile(
+_INVISIBLE = pattern(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
-_ADDRESS = re.compile(
+_ADDRESS = pattern(
     rf"(?:\b|(?<=[{UNSPACED}]))"
     r"(?:[a-z][a-z0-9+.-]{0,20}://|(?:mailto|javascript):(?=\S)|www\.|10\.\d{4,9}/"
     r"|[a-z0-9-]{1,63}\.(?:[a-z0-9-]{1,63}\.){0,5}[a-z]{2,12}/(?=\w))[^\s<>\"”。、，]*[^\s<>\"”。、，.,;:!?)\]]",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(
+_AMOUNT = pattern(
     r"(?:\b(?:[Ii]n|by|about|around|roughly|nearly|up to|over|under|(?:more|less) than|at (?:least|most)) ){0,2}"
     r"(?<![\w.-])[$€£¥]?\d(?:[\w.,]*[\w%]|%)?"
     r"(?: (?:percent|times|million|billion))?,? ?"
@@ -51,7 +52,7 @@ ANALYZER = (
 
 def any_of(words: str) -> re.Pattern[str]:
     """Whole words, in any case."""
-    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
+    return pattern(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
 def clean(text: str) -> str:
