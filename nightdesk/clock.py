@@ -4,7 +4,7 @@ import contextvars
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ CORES = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity")
 
 class _Waited(threading.local):
     seconds = 0.0
+    beside = 1  # threads that work side by side for one step, this one among them
 
 
 _waited = _Waited()
@@ -33,15 +34,15 @@ def stopped() -> Iterator[None]:
         _waited.seconds += now() - began
 
 
-def advance(seconds: float) -> None:
-    """Count work that other threads did for this one while its clock was stopped."""
-    _waited.seconds -= seconds
+def count(spells: Sequence[float]) -> None:
+    """Count work that other threads did for this one while its clock was stopped, as if on its share of the cores."""
+    _waited.seconds -= sum(spells) / max(1, min(CORES / _waited.beside, len(spells)))
 
 
 def side_by_side(call: Callable[..., T], *arguments: Iterable[Any], at_once: int = CORES) -> list[T]:
     """Like `map`, on several threads. They go by this thread's clock, which then counts their work.
 
-    After an error no further call is begun.
+    The first error in their order is raised, once no call is running.
     """
     rows = list(zip(*arguments, strict=True))
     if min(at_once, len(rows)) < 2:
@@ -51,7 +52,7 @@ def side_by_side(call: Callable[..., T], *arguments: Iterable[Any], at_once: int
 
     def one(row: tuple[Any, ...]) -> T:
         _waited.seconds = time.monotonic() - began - sum(worked) / threads
-        start = now()
+        _waited.beside, start = threads, now()
         try:
             return call(*row)
         finally:
@@ -63,4 +64,4 @@ def side_by_side(call: Callable[..., T], *arguments: Iterable[Any], at_once: int
             return [done.result() for done in [pool.submit(contextvars.copy_context().run, one, row) for row in rows]]
     finally:
         pool.shutdown(cancel_futures=True)
-        advance(sum(worked) / threads)
+        _waited.seconds -= sum(worked) / threads

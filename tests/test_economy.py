@@ -1,5 +1,6 @@
 """Work that a run leaves undone, and that what it does side by side stays correct."""
 
+import gc
 import threading
 import time
 from dataclasses import replace
@@ -25,15 +26,16 @@ def sources(**texts):
     }
 
 
-def test_a_view_of_a_growing_index_searches_only_its_own_sources():
+def test_a_growing_index_takes_each_source_once_even_after_a_failure():
     index, pages = Index(), sources(a=corpus.MEASURED, b=corpus.AGREES, c=corpus.MEMORY)
-    first = index.of({name: pages[name] for name in "ab"})
-    second = index.of({name: pages[name] for name in "bc"})
-    assert sorted(hit.source_id for hit in first.search("Heron encryption", 9)) == ["a", "b"]
-    assert sorted(hit.source_id for hit in second.search("Heron encryption", 9)) == ["b", "c"]
+    index.grow({"a": pages["a"]})
+    with pytest.raises(AttributeError):
+        index.grow(pages | {"d": (pages["a"][0], None)})
+    gc.collect()  # the failed writer, and its lock
+    assert sorted(hit.source_id for hit in index.grow(pages).search("Heron encryption", 9)) == ["a", "b", "c"]
 
 
-def read_by_the_ranker(*, seen, strict, search=corpus.QUESTION):
+def read_by_the_ranker(*, seen, strict, search=corpus.QUESTION, question=corpus.QUESTION):
     others = {f"p{n}": f"The Heron mascot number {n} was drawn in blue ink." for n in range(30)}
     pages, read = sources(answer=corpus.MEASURED, other="Ciphers cost Heron an eighth of its throughput.", **others), []
 
@@ -41,19 +43,28 @@ def read_by_the_ranker(*, seen, strict, search=corpus.QUESTION):
         read.extend(text for _, text in pairs)
         return [1.0] * len(pairs)
 
-    ranker = Ranker(Questions([corpus.QUESTION], Index().of(pages), lambda _: pages, relevance, strict), seen)
+    ranker = Ranker(Questions([question], Index().grow(pages), lambda _: pages, relevance, strict), seen)
     return {p.source_id for p in ranker.score([(Lead(text=search), ranker.search(Lead(text=search)))])}, set(read)
 
 
 def test_the_cross_encoder_is_spared_passages_that_share_few_words_with_the_question():
     assert len(read_by_the_ranker(seen=(), strict=True)[1]) == 32
     assert len(read_by_the_ranker(seen=(), strict=False)[1]) == 10
-    assert read_by_the_ranker(seen={"earlier"}, strict=False)[0] == {"answer"}
+    later, _ = read_by_the_ranker(seen={"earlier"}, strict=False)
+    assert ("answer" in later, len(later)) == (True, 2)
 
 
 def test_a_passage_in_other_words_is_read_once_a_search_has_them():
-    found, _ = read_by_the_ranker(seen={"earlier"}, strict=False, search="Heron ciphers throughput cost")
-    assert found == {"answer", "other"}
+    found, _ = read_by_the_ranker(seen={"earlier"}, strict=False, search="Heron mascot ink")
+    assert len(found) >= 30
+
+
+def test_evidence_on_a_claim_needs_fewer_of_its_words():
+    claim = "Encryption makes Heron slower, and ciphers cost it much of its speed."
+    asked = "Why does encryption make Heron slower, and ciphers cost it much of its speed?"
+    search = "Heron mascot penguin walrus"
+    found = [read_by_the_ranker(seen={"earlier"}, strict=False, search=search, question=q)[0] for q in (claim, asked)]
+    assert ["other" in names for names in found] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -80,6 +91,7 @@ def test_calls_side_by_side_keep_their_order_and_really_overlap():
 def test_calls_side_by_side_charge_the_clock_for_their_work_and_not_their_waiting(monkeypatch):
     seconds = [0.0]
     monkeypatch.setattr(clock, "time", type("Time", (), {"monotonic": staticmethod(lambda: seconds[0])}))
+    monkeypatch.setattr(clock, "CORES", 2)
     monkeypatch.setattr(clock, "_waited", clock._Waited())
     turn = threading.Lock()
 
@@ -87,7 +99,7 @@ def test_calls_side_by_side_charge_the_clock_for_their_work_and_not_their_waitin
         with clock.stopped():
             turn.acquire()
             seconds[0] += 100
-        clock.advance(4)
+        clock.count([1, 3])
         threading.Timer(0.01, turn.release).start()
 
     clock.side_by_side(call, range(4), at_once=2)

@@ -84,6 +84,8 @@ def test_every_kind_of_file_reads_the_same_from_windows_and_from_a_chat(saved, n
     ("text", "encoding"),
     [
         ("Müller", "cp1252"),
+        ("„Gruß“", "cp1252"),
+        ("“café…” «\u00a0déjà\u00a0»", "cp1252"),
         ("price €5 – “x”", "cp1252"),
         ("price €5 – “x”", "utf-16-le"),
         ("Société Générale\nNestlé\nØrsted\nSão Paulo\nMüller\n" * 40, "cp1252"),

@@ -10,6 +10,7 @@ from nightdesk.errors import Unreadable
 from nightdesk.files.disk import LARGEST_TEXT, read_bytes, reading
 
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]+")
+_WESTERN = re.compile("[\u00a0-\u017f\u2000-\u20ff]")
 _DECLARATION = re.compile(rb"""<(?:meta\b[^<>]*?charset|\?xml\b[^<>]*?encoding) ?= ?["']?([\w-]+)""", re.IGNORECASE)
 _TOO_FEW_TO_GUESS = 50  # stretches of bytes that are not ASCII
 
@@ -42,7 +43,10 @@ def _western(data: bytes) -> str | None:
     strays = _NOT_UTF_8.findall(text)
     if b"\x00" in data or len(strays) > _TOO_FEW_TO_GUESS or any(len(stray) > 2 for stray in strays):
         return None
+    valid = [sign for sign in _NOT_UTF_8.sub("", text) if not sign.isascii()]
     with suppress(UnicodeDecodeError):
+        if len(valid) <= len(strays) and not all(map(_WESTERN.match, valid)):  # "ß“" is UTF-8 by chance
+            return data.decode("cp1252")
         return _NOT_UTF_8.sub(lambda stray: stray[0].encode(errors="surrogateescape").decode("cp1252"), text)
     return None
 

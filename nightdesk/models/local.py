@@ -47,9 +47,7 @@ class _Scores:
             entries = [self._known.get(key) or self._awaited[key] for key in keys]
         with clock.stopped():
             found = [entry.result() if isinstance(entry, Future) else entry for entry in entries]
-        clock.advance(
-            sum(seconds) / min(clock.CORES, len(seconds) or 1)
-        )  # its own work counts, and its waiting doesn't
+        clock.count(seconds)  # its own work, and not its waiting
         return found
 
     def _read(self, key: bytes, pair: Pair, seconds: list[float]) -> list[float]:

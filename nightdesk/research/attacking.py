@@ -179,7 +179,7 @@ def _confront(job: Job, target: Target, probed: Probed, library: Library) -> Ite
 def confront(job: Job) -> None:
     def work() -> tuple[Nothing, list[Row]]:
         aimed, probed = job.record.result(job.at.key("aim"), Aimed), job.record.result(job.at.key("probe"), Probed)
-        library = Library(job.sources, job.checker, job.indexes(ADVERSARY, probed.pages))
+        library = Library(job.sources, job.checker, job.indexes(probed.pages))
         found = side_by_side(lambda target: list(_confront(job, target, probed, library)), aimed.targets)
         return Nothing(), [row for rows in found for row in rows]
 

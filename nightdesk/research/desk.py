@@ -1,6 +1,6 @@
 """What a worker has for all runs, and what a step has for one."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -40,7 +40,7 @@ class Desk(Keys):
     models: LocalModels
     pacing: Pacing = field(default_factory=Pacing)
     guard: Guard = field(default_factory=Guard)
-    # By run and reader. Each grows from round to round, and is built again if it is lost.
+    # Of a specialist's pages, by run and specialist. Each grows from round to round, and is built again if it is lost.
     growing: Callable[[str, str], Index] = field(default_factory=lambda: lru_cache(_GROWING)(lambda *_: Index()))
 
     def of_model(self, model: Model) -> str | None:
@@ -145,11 +145,7 @@ class Job:
         record.update_task(self.task.id, doing=doing)
         return index
 
-    def page_index(self, reader: str, pages: Iterable[str]) -> Index:
-        """Each reader has its own, so that what another fetches cannot shift its scores."""
-        return self.desk.growing(self.record.id, reader).of(self.record.sources(pages))
-
-    def indexes(self, reader: str, pages: Collection[str]) -> list[Index]:
-        """Of these pages, and of the run's documents."""
-        fetched = [self.page_index(reader, pages)] if pages else []
+    def indexes(self, pages: Iterable[str]) -> list[Index]:
+        """Of these pages, and of the run's documents. Built afresh, so that a repeated step finds the same."""
+        fetched = [Index().fill(sources.values())] if (sources := self.record.sources(pages)) else []
         return [*fetched, *([self.stored_index(self.documents)] if self.documents else [])]

@@ -28,7 +28,7 @@ _HITS_PER_SEARCH = 60
 _CANDIDATES = 80  # in a round, over all of a specialist's questions
 _CANDIDATES_AGAIN = 30  # where the same documents are searched again, in much the same words
 _PROMISING, _PROMISING_LEAD = 0.45, 0.7  # of a question's words, or a search's. Under that, one in twenty is relevant
-_READ_ANYWAY = 10  # for each question, in the first round
+_READ_ANYWAY, _READ_ANYWAY_LATER = 10, 2  # for each question, in the first round and in others
 _SAME_SOURCE = 0.25  # what each better passage of its source costs a passage, in logits
 _SECOND_LOOKS = 2  # passages that are read sentence by sentence, before a question is given up
 _BROAD_TRUST = 0.25  # in the cross-encoder, on a broad question
@@ -145,7 +145,8 @@ class Ranker:
             turns[n] += 1
             searches = (lead.text for lead in leads if lead.question == n)
             if (
-                (not self.seen and turns[n] <= _READ_ANYWAY * (1 + bool(self.asked.devoted[n])))
+                turns[n] <= (_READ_ANYWAY_LATER if self.seen else _READ_ANYWAY * (1 + bool(self.asked.devoted[n])))
+                or (self.asked.aspects[n].claim and self.asked.share_around(passage) >= _ON_A_CLAIM)
                 or not (is_english(self.asked.texts[n]) and is_english(passage.text))
                 or self.asked.index.share(self.asked.aspects[n].topic, text) >= _PROMISING
                 or any(self.asked.index.share(search, text) >= _PROMISING_LEAD for search in searches)

@@ -6,6 +6,7 @@ from functools import partial
 from pydantic import Field
 
 from nightdesk.analysts.analyst import Leads
+from nightdesk.analysts.aspects import Aspect
 from nightdesk.analysts.picking import pick
 from nightdesk.checks.claims import Drawing
 from nightdesk.clock import side_by_side
@@ -63,7 +64,7 @@ def _index(job: Job, rounds: list[Round]) -> Index:
     if job.assignment.in_documents:
         return job.stored_index(job.documents)
     pages = [*(name for entry in rounds for name in entry.fetched), *_web_steps(job)[1].sources, *_walked(job)]
-    return job.page_index(job.task.specialist, pages)
+    return job.desk.growing(job.record.id, job.task.specialist).grow(job.record.sources(pages))
 
 
 def _has_words(job: Job) -> bool:
@@ -72,11 +73,18 @@ def _has_words(job: Job) -> bool:
 
 
 def _still_wanted(job: Job, passages: list[Passage], best: Mapping[int, float]) -> list[Passage]:
-    """With words enough, a specialist wants only new sources, and what is as good as its best."""
-    if not (rounds := own_rounds(job)) or job.record.steering() or not _has_words(job):
+    """With words and pairs enough, a specialist wants only new sources, and what is nearly as good as its best."""
+    rounds = own_rounds(job)
+    lacks_pairs = sum(entry.pairs for entry in rounds) < floor_of(job.assignment, job.brief).pairs
+    if not rounds or lacks_pairs or job.record.steering() or not _has_words(job):
         return passages
     read = {name for entry in rounds for name in entry.read}
-    return [p for p in passages if p.source_id not in read or p.score >= best[p.question] - _OUTSTANDING]
+    tested = {n for n, question in enumerate(job.assignment.questions) if Aspect(question).claim}
+    return [
+        p
+        for p in passages
+        if p.source_id not in read or p.question in tested or p.score >= best[p.question] - _OUTSTANDING
+    ]
 
 
 def rank(job: Job) -> None:

@@ -106,7 +106,7 @@ def weigh(job: Job) -> None:
         statements = {} if job.out_of_time else _statements(job)
         pages = [name for found in gathered.found.values() for name in found.sources]
         wanted = any(not statement.citations for statement in statements.values())
-        library = Library(job.sources, job.checker, job.indexes(job.task.id, pages) if wanted else [])
+        library = Library(job.sources, job.checker, job.indexes(pages) if wanted else [])
         rows: list[Row] = []
         for place, statement in statements.items():
             key, found = f"{job.at.key('weigh')}/{place}", gathered.found.get(place)

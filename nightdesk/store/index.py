@@ -1,6 +1,5 @@
 """BM25 over the passages of a set of sources. An index is derived data: delete it and it is rebuilt."""
 
-import copy
 import math
 import shutil
 import threading
@@ -45,24 +44,21 @@ class Index:
         self._index = tantivy.Index(_schema(), path=str(folder) if folder else None)
         self._index.register_tokenizer("stems", ANALYZER)
         self._order: dict[str, int] = {}  # of the sources that this object has put in
-        self._only: list[str] | None = None
         self._rarities: dict[str, float] = {}
         self._filling = threading.Lock()
 
-    def of(self, sources: Mapping[str, tuple[Source, Snapshot]]) -> "Index":
-        """A view that searches these sources alone. Those that it lacks are added, and stay for the next view."""
+    def grow(self, sources: Mapping[str, tuple[Source, Snapshot]]) -> "Index":
+        """Add those that it lacks."""
         with self._filling:
-            if new := [entry for name, entry in sources.items() if name not in self._order]:
-                self.fill(new)
-        view = copy.copy(self)
-        view._only = list(sources)
-        return view
+            new = [entry for name, entry in sources.items() if name not in self._order]
+            return self.fill(new) if new else self
 
     def fill(self, sources: Iterable[tuple[Source, Snapshot]]) -> "Index":
         # One thread keeps the order of passages, and so the order of ties, the same in every build.
         writer = self._index.writer(heap_size=128_000_000, num_threads=1)
+        added = []
         for source, snapshot in sources:
-            self._order[source.id] = len(self._order)
+            added.append(source.id)
             title, english = with_bigrams(source.title), is_english(snapshot.text[:_SAMPLE])
             for start, end in snapshot.passages():
                 block, text = snapshot.block_at(start), snapshot.text[start:end]
@@ -80,6 +76,7 @@ class Index:
         writer.commit()
         writer.wait_merging_threads()
         self._index.reload()
+        self._order |= {name: n for n, name in enumerate(added, len(self._order))}
         self._rarities = {}
         return self
 
@@ -91,11 +88,6 @@ class Index:
         by_term = [("terms", term, 1 / len(group)) for group in groups for term in group if term]
         # A passage in another language is in the index both ways, and must not score twice for it.
         query = tantivy.Query.disjunction_max_query([self._any(by_stem), self._any(by_term)])
-        if self._only is not None:
-            among = tantivy.Query.const_score_query(
-                tantivy.Query.term_set_query(self._index.schema, "source", self._only), 0
-            )
-            query = tantivy.Query.boolean_query([(tantivy.Occur.Must, query), (tantivy.Occur.Must, among)])
         searcher = self._index.searcher()
         found = [(score, searcher.doc(address)) for score, address in searcher.search(query, limit, count=False).hits]
         found.sort(key=lambda entry: (-entry[0], self._order.get(entry[1]["source"][0], 0)))
