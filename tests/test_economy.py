@@ -60,9 +60,9 @@ def test_a_passage_in_other_words_is_read_once_a_search_has_them():
 
 
 def test_evidence_on_a_claim_needs_fewer_of_its_words():
-    claim = "Encryption makes Heron slower, and ciphers cost it much of its speed."
-    asked = "Why does encryption make Heron slower, and ciphers cost it much of its speed?"
-    search = "Heron mascot penguin walrus"
+    claim = "Encryption makes Heron slower, and ciphers cost it much of its speed on small brokers."
+    asked = "Why does encryption make Heron slower, and ciphers cost it much of its speed on small brokers?"
+    search = "Heron mascot penguin walrus"  # which finds every page, and promises nothing
     found = [read_by_the_ranker(seen={"earlier"}, strict=False, search=search, question=q)[0] for q in (claim, asked)]
     assert ["other" in names for names in found] == [True, False]
 
