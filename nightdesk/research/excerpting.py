@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from nightdesk.analysts import excerpts, merits
 from nightdesk.analysts.aspects import Aspect
@@ -15,6 +16,8 @@ _PER_WORD = 0.005  # where only shared words rank, the answer is often in the se
 _FORM_OF_EVIDENCE = 0.3  # how much it matters that evidence reads well alone
 _AROUND = 6.0  # what it is worth to directness that all of the question's words are near a passage
 _ANSWERS, _SETTLES = 7.0, 9.5 + 0.7 * STATED  # the least directness for a question, and for a claim
+_READ_AGAIN = 4  # passages for each question
+_CONTEXT = 2.0  # logits, that a sentence is taken to lose when read alone
 _ALL_WORDS = 10.0  # logits, between a sentence with all of the question's words and one with none
 
 
@@ -22,9 +25,7 @@ def with_excerpts(passages: Sequence[Passage], asked: Questions, entailment: Rel
     """Add to each passage its quotable sentences, best first and not overlapping."""
     sources = asked.load({passage.source_id for passage in passages})
     windows = [excerpts.windows(passage.text) for passage in passages]
-    # Read without their title and heading, which would lend relevance to any sentence under them.
-    bare = [(p.question, "", p.text[a:b], "") for p, spans in zip(passages, windows, strict=True) for a, b in spans]
-    logits = iter(asked.logits(bare) if asked.strict else _guessed(asked, passages, windows))
+    logits = _alone(asked, passages, windows)
     result = []
     for passage, spans in zip(passages, windows, strict=True):
         block, aspect = sources[passage.source_id][1].block_at(passage.start), asked.aspects[passage.question]
@@ -50,11 +51,25 @@ def with_excerpts(passages: Sequence[Passage], asked: Questions, entailment: Rel
     return result
 
 
-def _guessed(asked: Questions, passages: Sequence[Passage], windows: Sequence[Sequence[Span]]) -> Iterator[float]:
-    """A language model picks its own quotes, so there the question's words are enough to order them."""
-    for passage, spans in zip(passages, windows, strict=True):
-        shares = [asked.index.share(asked.aspects[passage.question].topic, passage.text[a:b]) for a, b in spans]
-        yield from (passage.score - _ALL_WORDS * (max(shares) - share) for share in shares)
+def _alone(asked: Questions, passages: Sequence[Passage], windows: Sequence[Sequence[Span]]) -> Iterator[float]:
+    """For each window, read without its title and heading, which would lend relevance to any sentence under them.
+
+    A language model picks its own quotes. So there only the best passages are read again, as their claims will lead.
+    """
+    is_read = [
+        asked.strict or sum(other.question == p.question and other.score > p.score for other in passages) < _READ_AGAIN
+        for p in passages
+    ]
+    entries = list(zip(passages, windows, is_read, strict=True))
+    logits = iter(
+        asked.logits([(p.question, "", p.text[a:b], "") for p, spans, read in entries if read for a, b in spans])
+    )
+    for passage, spans, read in entries:
+        if read:
+            yield from islice(logits, len(spans))
+        else:
+            shares = [asked.index.share(asked.aspects[passage.question].topic, passage.text[a:b]) for a, b in spans]
+            yield from (passage.score - _CONTEXT - _ALL_WORDS * (max(shares) - share) for share in shares)
 
 
 def _least_to_answer(asked: Questions, passage: Passage) -> float:
