@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from nightdesk.models.local import LocalModels
 from tests import corpus, decisions
-from tests.corpus import MEASURED
+from tests.corpus import MEASURED, QUESTION
 from tests.harness import tree_sentences
 from tests.scripted import Honest, analysis, claims, finding, prose
 from tests.world import Reply
@@ -200,3 +200,18 @@ def test_a_page_cannot_close_the_tags_that_hold_it_or_put_markup_in_the_report(d
     page = MarkdownIt().render(report)
     assert "9% slower" in page
     assert not any(markup in page for markup in ("<script", "<img", 'href="c"'))
+
+
+@pytest.mark.parametrize(
+    ("others", "is_kept"),
+    [(["Is Heron audited?", "Which ciphers does Heron use?"], True), (["Why do cats purr?"], False)],
+)
+def test_a_planned_question_in_other_words_is_kept_only_if_most_of_the_plan_is_on_the_subject(
+    desk, world, docs, others, is_kept
+):
+    class Planner(Honest):
+        def plan(self, prompt):
+            return {"tasks": [{"role": "documents", "questions": [QUESTION, "What did TLS add to latency?", *others]}]}
+
+    world.model = Planner()
+    assert ("What did TLS add" in str(desk.run(env=world.llm, docs=docs, adversary=False)["plan"])) is is_kept

@@ -32,6 +32,12 @@ def context_notes(record: Record, role: str) -> list[tuple[str, str]]:
     return [*[("About the reader", "; ".join(map(str, record.brief.reader)))] * bool(record.brief.reader), *files]
 
 
+def _on_topic(questions: list[str], topic: str) -> list[str]:
+    """A good question can be all in other words. But where half of a plan's are, its model has lost the subject."""
+    sharing = [question for question in questions if stems(question) & stems(topic)]
+    return questions if 2 * len(sharing) > len(questions) else sharing
+
+
 def first_plan(record: Record, feedback: Feedback | None) -> Ask[shapes.Plan, Plan]:
     brief = record.brief
     searches = next(step.searches for step in brief.recipe.steps if step.is_planned)
@@ -40,11 +46,10 @@ def first_plan(record: Record, feedback: Feedback | None) -> Ask[shapes.Plan, Pl
     roles = {name: brief.roles[name] for name in (*own_roles, *web_roles)}
     topic = " ".join([brief.question, *(feedback.notes if feedback else ())])
 
-    def on_topic(question: str) -> bool:
-        return not is_english(brief.question) or bool(stems(question) & stems(topic))
-
     def accept(plan: shapes.Plan, _: int) -> Plan:
-        tasks = [(task, lines(filter(on_topic, task.questions), 4)) for task in plan.tasks]
+        proposed = [question for task in plan.tasks for question in task.questions]
+        kept = _on_topic(proposed, topic) if is_english(brief.question) else proposed
+        tasks = [(task, lines((q for q in task.questions if q in kept), 4)) for task in plan.tasks]
         made: list[Assignment] = []
         for allowed, private in ((own_roles, True), (web_roles, False)):
             named = [(task.role if len(roles) > 1 else next(iter(roles)), task, q) for task, q in tasks if q]

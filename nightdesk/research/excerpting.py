@@ -73,7 +73,7 @@ def _alone(asked: Questions, passages: Sequence[Passage], windows: Sequence[Sequ
 
 
 def _least_to_answer(asked: Questions, passage: Passage) -> float:
-    """An excerpt that scores less is only near the question. A language model decides that for itasked."""
+    """An excerpt that scores less is only near the question. A language model decides that for itself."""
     if not (asked.strict and asked.is_pointed(passage)):
         return -math.inf
     bar = _SETTLES if asked.aspects[passage.question].claim else _ANSWERS
