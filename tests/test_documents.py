@@ -268,3 +268,19 @@ def test_only_changed_files_are_parsed_and_copies_count_once(tmp_path, docs):
     assert len({source.id for source in before.sources} & {source.id for source in after.sources}) == 4
     assert len(after.sources) == 5
     assert ["old.doc: only Markdown" in line for line in after.unreadable] == [True]
+
+
+def test_a_date_that_an_article_only_mentions_is_not_its_own():
+    filler = "".join(
+        f"<p>Heron keeps log number {n} on a disk of its own, and reads it in order.</p>" for n in range(9)
+    )
+
+    def published(head="", byline=""):
+        body = f"<h1>Heron</h1>{byline}{filler}<p>The first broker ran on 2010-09-03, and failed.</p>{filler}"
+        return extract(
+            f"<html><head>{head}</head><body><article>{body}</article></body></html>".encode(), "html"
+        ).published
+
+    assert published() is None
+    assert published(byline="<p>Written 2024-05-01 by the Heron team.</p>") == date(2024, 5, 1)
+    assert published(head='<meta name="date" content="2010-09-03">') == date(2010, 9, 3)

@@ -15,7 +15,7 @@ from nightdesk.tables.grids import SHEET_SUFFIXES
 Format = Literal["text", "markdown", "rst", "html", "pdf", "docx", "pptx", "sheet", "csv", "epub"]
 
 # Raise this when a reader's output changes, and stored files are read again.
-VERSION = 5
+VERSION = 6
 
 BY_SUFFIX: dict[str, Format] = {
     ".txt": "text",

@@ -30,7 +30,7 @@ _GENRES: dict[Genre, re.Pattern[str]] = {
 _NAMES_ORIGINAL = re.compile(
     r"""<(?:link|meta)\b[^<>]{0,600}(?:rel|name)=["']?(?:canonical|syndication-source|original-source)[^<>]{0,600}>"""
 )
-_SHORT, _LONGEST_TERM = 2000, 50  # characters
+_SHORT, _LONGEST_TERM, _BYLINE = 2000, 50, 300  # characters
 _BLOCKS = ("p", "list", "table", "head", "quote", "div")
 
 
@@ -74,10 +74,15 @@ def read(text: str, builder: Builder, url: str | None = None) -> None:
         page = precise if precise is not None and precise.body.find(".//table") is not None else page
     if page is not None:
         builder.title = page.title or ""
-        builder.published = date.fromisoformat(page.date) if page.date else None
+        builder.published = date.fromisoformat(page.date) if page.date and not _is_mentioned(page, text) else None
         _walk(page.body, builder)
         builder.genre = next((genre for genre, sign in _GENRES.items() if sign.search(text)), "")
         builder.original = _original(text, url)
+
+
+def _is_mentioned(page: Any, markup: str) -> bool:
+    """With nothing better, trafilatura takes the first YYYY-MM-DD in the text, even one in the middle of an article."""
+    return bool(0 < markup.count(page.date) == _text(page.body)[_BYLINE:-_BYLINE].count(page.date))
 
 
 def _original(text: str, url: str | None) -> str:
