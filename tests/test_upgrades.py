@@ -187,13 +187,13 @@ def test_prune_removes_old_runs_and_what_only_they_used(desk, world, docs, ledge
 @pytest.mark.usefixtures("hosted")
 def test_prune_keeps_what_a_schedule_compares_with(shell, docs):
     assert "--older-than" in shell("prune").stderr
-    shell("schedule", "add", "heron", corpus.QUESTION, "--docs", *docs, "--depth", "quick", "--cron", "0 2 1 1 *")
+    shell("schedule", "add", "pruned", corpus.QUESTION, "--docs", *docs, "--depth", "quick", "--cron", "0 2 1 1 *")
     runs = []
     for count in (1, 2):
-        shell("schedule", "trigger", "heron")
-        firing = eventually(lambda n=count: len(found := shell.json("schedule", "history", "heron")) == n and found)[0]
+        shell("schedule", "trigger", "pruned")
+        firing = eventually(lambda n=count: len(found := shell.json("schedule", "history", "pruned")) == n and found)[0]
         runs += shell.json("wait", firing["id"])["runs"]
     assert shell.json("prune", env={"NIGHTDESK_RETENTION": "0.001s"})["runs"] == [runs[0]["id"]]
     assert [Path(run["report_path"]).exists() for run in runs] == [False, True]
     assert "nothing has changed" in shell("export", runs[1]["id"]).stdout
-    assert len(shell.json("schedule", "history", "heron")) == 1
+    assert len(shell.json("schedule", "history", "pruned")) == 1
