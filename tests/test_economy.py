@@ -83,6 +83,42 @@ def test_the_adversary_asks_no_model_where_code_rules_out_both_verdicts(brief_wi
     assert checker.assess("", corpus.MEASURED, [Text(text)], strict=True).support in (support, "partial")
 
 
+def test_the_adversary_reads_once_what_is_beside_the_point(brief_with, models):
+    checker, asked = local_checker(brief_with(), models), []
+    watched = replace(checker, infer=lambda pairs: asked.extend(pairs) or checker.infer(pairs))
+    text = Text(
+        "Heron has a guide to encryption. A slower reader can follow it, as each step is turned into a picture."
+    )
+    statement = "Heron is slower with encryption turned on."
+    assert watched.assess("", statement, [text], strict=True, decisive=True).support == "unsupported"
+    assert len(asked) == 1
+    assert checker.assess("", statement, [text], strict=True).support in ("unsupported", "partial")
+
+
+@pytest.mark.lean
+def test_sections_are_written_side_by_side_and_the_last_with_the_others_in_view(desk, world, docs):
+    both = threading.Barrier(2, timeout=60)
+
+    class Outliner(Honest):
+        def analyse(self, prompt):
+            parts = zip(("Speed", "Memory", "Advice"), claims(prompt), strict=False)
+            return {
+                "position": "Fine.",
+                "sections": [{"heading": h, "purpose": f"On {h}", "claims": [c]} for h, c in parts],
+            }
+
+        def write(self, prompt):
+            if "<section>Advice" not in prompt:
+                both.wait()
+            return super().write(prompt)
+
+    world.model = Outliner()
+    export = desk.run(env=world.llm | {"NIGHTDESK_MODEL_WINDOW": "128000"}, docs=docs)
+    assert [s["heading"]["text"] for s in export["report_tree"]["sections"]] == ["Speed", "Memory", "Advice"]
+    assert ["<already_written>" in asked.text for asked in world.of("write")] == [False, False, True]
+    assert all("Advice: On Advice" in asked.text for asked in world.of("write")[:2])
+
+
 def test_calls_side_by_side_keep_their_order_and_really_overlap():
     both = threading.Barrier(2, timeout=60)
     assert clock.side_by_side(lambda a, b: (both.wait(), a + b)[1], "ab", "cd", at_once=2) == ["ac", "bd"]

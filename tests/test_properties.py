@@ -255,3 +255,17 @@ def test_every_run_ends_within_its_recipes_bounds_however_badly_its_tasks_go(bri
         assert move.status in ("done", "discarded") if run.claims else "No evidence" in move.reason
 
     ends()
+
+
+def test_a_respawn_and_the_adversary_do_not_wait_for_tasks_like_their_own(brief_with):
+    brief = brief_with({"NIGHTDESK_MODEL": "m", "NIGHTDESK_MODEL_URL": "http://127.0.0.1:9"})
+    brief = brief.model_copy(update={"recipe": brief.recipe.model_copy(update={"escalations": 1})})
+    run, together = Unhelpful(brief, 1, seed=0), []
+    while not isinstance(move := next_move(run.facts()), Stop):
+        if isinstance(move, Add):
+            run.states += [TaskState(task=task) for task in move.tasks]
+        else:
+            together.append({task.id for task in move.tasks})
+            run.end(move.tasks[0])
+    assert any({"web_trends-1.2", "academic_papers-1"} <= ready for ready in together)
+    assert any({"escalate.1", "attack.1"} <= ready for ready in together)

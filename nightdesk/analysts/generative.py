@@ -44,7 +44,8 @@ from nightdesk.store.record import Record
 T = TypeVar("T")
 
 _PASSAGES_PER_CALL = 20
-_FINDINGS_SHOWN = 12  # to a specialist that chooses its searches
+_CALLS_AT_ONCE = 4
+_FINDINGS_SHOWN = 8  # to a specialist that chooses its searches
 _FIXES_PER_CALL = 12
 _OTHER_VOICES = 4
 _WORDS_PER_SECTION = 200
@@ -65,6 +66,9 @@ class Generative:
             kind = "over_budget" if isinstance(error, OverBudget) else "extractive_fallback"
             self._record.log(kind, key, str(error), once=True)
             return otherwise()
+
+    def _at_once(self, role: str) -> int:
+        return 1 if any(model.window <= SMALL_WINDOW for model in self._brief.cast[role].models) else _CALLS_AT_ONCE
 
     def plan(self, key: str, feedback: Feedback | None) -> Plan:
         plan = self._ask(key, first_plan(self._record, feedback), lambda: self._extractive.plan(key, feedback))
@@ -103,8 +107,7 @@ class Generative:
             return proposals
 
         starts = range(0, len(passages), _PASSAGES_PER_CALL)
-        is_small = any(model.window <= SMALL_WINDOW for model in self._brief.cast[assignment.role].models)
-        return list(chain(*side_by_side(share, starts, at_once=1 if is_small else len(starts))))
+        return list(chain(*side_by_side(share, starts, at_once=self._at_once(assignment.role))))
 
     def _draw(self, key: str, assignment: Assignment, batch: Sequence[Passage]) -> tuple[list[Proposal], int]:
         def accept(reply: shapes.Claims, shown: int) -> tuple[list[Proposal], int]:
@@ -171,9 +174,13 @@ class Generative:
         if outline.quoted:
             return self._extractive.write(key, dossier, outline)
         exhibits = Exhibits(dossier)
-        sections: list[Section] = []
-        for n, planned in enumerate(outline.sections):
-            sections.append(self._section(f"{key}/{n}", exhibits, outline, planned, sections))
+
+        def section(n: int, before: Sequence[Section] = ()) -> Section:
+            return self._section(f"{key}/{n}", exhibits, outline, outline.sections[n], before)
+
+        # The outline keeps them apart. Only the last, which draws the conclusion, has to read the others.
+        sections = side_by_side(section, range(len(outline.sections) - 1), at_once=self._at_once("writer"))
+        sections.append(section(len(sections), sections))
         cited = [name for section in outline.sections for name in section.claims]
         values = {"outline": outline, "written": _gist(sections)}
         ask = Ask("answer", "writer", shapes.Prose, partial(self._prose, exhibits), 1000, values, exhibits.of(cited))
@@ -183,7 +190,7 @@ class Generative:
         return Report(id="", answer=answer, sections=tuple(sections), open_questions=questions)
 
     def _section(
-        self, key: str, exhibits: Exhibits, outline: Outline, planned: OutlineSection, before: list[Section]
+        self, key: str, exhibits: Exhibits, outline: Outline, planned: OutlineSection, before: Sequence[Section]
     ) -> Section:
         words = self._brief.words // (len(outline.sections) + 1)
         values = {"outline": outline, "section": planned, "words": words, "written": _gist(before)}

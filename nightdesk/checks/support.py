@@ -29,6 +29,7 @@ _DOUBT = 0.8  # this near a bar, a second opinion is worth its price
 _LEAST_ENTAILED = -4.0  # log-odds: below this, no likeness of words makes up for it
 _STRICT_ENTAILED = 0.4  # log-odds: a probability of 0.6
 _STRICTER = 1.0  # on top of `_CONTRADICTS`
+_BESIDE_THE_POINT = -3.0  # log-odds, both of following and of being denied: no further reading would decide it
 _LEAST_SHARED = 0.3  # of a statement's words; the model also "entails" some statements on other subjects
 
 
@@ -106,6 +107,8 @@ class Checker:
         source, context = f"{whole} {subject}", texts[chosen.best.of].context
         if decisive and objection and not same_subject(statement, chosen.best.text, context, source, strict=strict):
             return Assessment("unsupported", 0.0, objection)  # whatever the models would say
+        if decisive and max(self.infer([(evidence, statement)])[0]) < _BESIDE_THE_POINT:
+            return Assessment("unsupported", 0.0, _REASONS["unsupported"], by=self.name)
         local, doubtful = self._local(statement, chosen, texts, source, strict)
         if objection and local.support in ("supported", "partial"):
             return replace(local, support="partial", score=min(local.score, 0.49), reason=objection, by="code")

@@ -95,7 +95,12 @@ def measured(facts: Facts, step: Step) -> Stop | None:
 
 
 def floors(facts: Facts, step: Step) -> Add | None:
-    """Respawn each specialist that is below a floor and could still find more."""
+    """Respawn each specialist that is below a floor and could still find more.
+
+    Over documents the floors are the whole run's, so there it waits to see what the others find.
+    """
+    standings = facts.progress.standings(step.id)
+    is_early = any(standing.state == "working" and standing.assignment.in_documents for standing in standings)
     respawned = [
         standing.tasks[0].task.model_copy(
             update={
@@ -105,8 +110,9 @@ def floors(facts: Facts, step: Step) -> Add | None:
                 "lacks": lacking(standing.counted, standing.floor),
             }
         )
-        for standing in facts.progress.standings(step.id)
+        for standing in standings
         if standing.can_go_on
+        and not (is_early and standing.assignment.in_documents)
         and sum(s.task.edition == standing.tasks[-1].task.edition for s in standing.tasks)
         <= facts.brief.recipe.respawns
     ]
@@ -259,6 +265,8 @@ GATES: dict[GateName, Gate] = {
     "critics": critics,
     "judge": judge,
 }
+# A gate waits for its step's tasks to end. These have no need to wait for tasks of the kind that they add.
+_MEANWHILE: dict[GateName, Kind] = {"floors": "research", "adversary": "attack"}
 
 
 def _is_built_on(facts: Facts, step: Step, ended: set[str]) -> bool:
@@ -282,6 +290,11 @@ def _gated(facts: Facts, step: Step) -> Add | Ask | Stop | None:
     return next(filter(None, (gate(facts, step) for gate in gates)), None)
 
 
+def _meanwhile(facts: Facts, step: Step, pending: list[Task]) -> Add | Ask | Stop | None:
+    names = (name for name in step.gates if {task.kind for task in pending} == {_MEANWHILE.get(name)})
+    return next(filter(None, (GATES[name](facts, step) for name in names)), None)
+
+
 def next_move(facts: Facts) -> Add | Ask | Drop | Launch | Stop:
     """Walk the recipe. A step is behind us once its tasks have ended and its gates pass.
 
@@ -302,6 +315,8 @@ def next_move(facts: Facts) -> Add | Ask | Drop | Launch | Stop:
                 return Drop(pending)
             if (needed := _BEFORE.get((facts.brief.recipe.view, step.kind))) and (stop := needed(facts, step)):
                 return stop
+            if more := _meanwhile(facts, step, pending):
+                return more
             ready += [task for task in pending if ended.issuperset(task.depends_on)]
             continue
         if (step.kind in PASSES or not _is_built_on(facts, step, ended)) and (decision := _gated(facts, step)):
