@@ -164,7 +164,7 @@ class Gateway:
             self._keep(call, turn, result, spend)
             log.info("call done", run=self._record.id, key=call.key, service=call.service)
             if call.provider:
-                self._providers.answered(call.provider, self._brief.notify)
+                self._providers.answered(call.provider, turn.started_at, self._brief.notify)
 
     def _keep(self, call: Call, turn: Granted, result: Any, spend: Spend | None) -> None:
         """A result that has been paid for is held until the ledger takes it."""
@@ -182,7 +182,10 @@ class Gateway:
         spend = None if error.maybe_billed else FREE
         waits = [attempt for attempt in turn.earlier if attempt.state == "waited"]
         errors = 1 + sum(attempt.state == "error" for attempt in turn.earlier)
-        is_last = errors >= self._brief.limits.attempts
+        left, was_down = self._brief.limits.attempts - errors, self._is_down(call)
+        # An outage can end between a failure and its canary. So one canary goes before the last attempt as well,
+        # and a failure that only shows the end of a known outage is never the last.
+        in_doubt = was_down or left <= 1
 
         def again(state: CallState, seconds: float, said: str = message) -> Wait:
             result = {"message": said, "throttled": isinstance(error, Throttled)}
@@ -193,7 +196,7 @@ class Gateway:
             seconds = min(self._backoff(len(waits)), _PROBE_EVERY * self._retry)
             if not call.provider:
                 return again("waited", seconds)
-            self._providers.went_down(call.provider, message, seconds, self._brief.notify)
+            self._providers.went_down(call.provider, message, seconds, turn.started_at, self._brief.notify)
             return again("waited", seconds, _outage(call, message))
 
         if isinstance(error, Refused):
@@ -213,17 +216,20 @@ class Gateway:
                 )
             if call.patience is None or _waited(waits) + seconds <= call.patience:
                 raise again("waited", seconds)
-        elif self._is_outage(error, call, turn, is_last):
+        elif self._is_outage(error, call, turn, in_doubt):
             raise held()
-        elif not isinstance(error, Failed) and not is_last:
+        elif not isinstance(error, Failed) and (left > 0 or (was_down and not self._is_down(call))):
             raise again("error", self._backoff(errors - 1))
         code = error.code if isinstance(error, Failed) else type(error).__name__.lower()
         self._calls.settle(call.key, turn.number, "failed", {"message": message, "code": code}, spend)
 
-    def _is_outage(self, error: CallError, call: Call, turn: Granted, is_last: bool) -> bool:
+    def _is_down(self, call: Call) -> bool:
+        return bool(call.provider) and self._providers.condition(call.provider).is_down
+
+    def _is_outage(self, error: CallError, call: Call, turn: Granted, in_doubt: bool) -> bool:
         if isinstance(error, Offline):
             return call.offline() or self._is_known_outage(call)
-        return isinstance(error, Transient) and self._canary_fails(call, turn, is_last)
+        return isinstance(error, Transient) and in_doubt and self._canary_fails(call, turn)
 
     def _is_known_outage(self, call: Call) -> bool:
         """The address has been right before, and nobody is at a terminal to be told that it is out of reach."""
@@ -232,8 +238,8 @@ class Gateway:
         condition = self._providers.condition(call.provider)
         return condition.is_down or (bool(condition.answered) and bool(self._record.run().batch))
 
-    def _canary_fails(self, call: Call, turn: Granted, is_last: bool) -> bool:
-        if not call.canary or not (is_last or self._providers.condition(call.provider).is_down):
+    def _canary_fails(self, call: Call, turn: Granted) -> bool:
+        if not call.canary:
             return False
         (perform, reserve), key = call.canary, f"{call.key}/canary.{turn.number}"
         try:
@@ -241,7 +247,7 @@ class Gateway:
         except (OverBudget, Paused, Ended):
             own = None
         if not isinstance(own, Granted):
-            return self._providers.condition(call.provider).is_down
+            return self._is_down(call)
         with self._holding(key, own):
             try:
                 _, spend = perform()
@@ -250,7 +256,7 @@ class Gateway:
                 self._calls.settle(key, own.number, "waited", result, None if error.maybe_billed else FREE)
                 return isinstance(error, Transient | Offline)
             self._calls.settle(key, own.number, "done", {}, spend)
-        self._providers.answered(call.provider, self._brief.notify)
+        self._providers.answered(call.provider, own.started_at, self._brief.notify)
         return False
 
     def _backoff(self, failures: int) -> float:

@@ -164,23 +164,22 @@ def test_a_fact_check_is_retried_for_only_its_unchecked_claims(desk, world, tmp_
 
 @pytest.mark.parametrize("how", ["errors", "unreachable"])
 def test_an_outage_holds_its_runs_alerts_once_and_releases_them(desk, world, docs, hooks, how):
-    down, there = threading.Event(), threading.Barrier(3)
+    began, down = threading.Event(), threading.Event()
 
     def intercept(asked):
-        if asked.kind == "choose" and not down.is_set() and not there.broken:
-            there.wait(60)
-            down.wait(60)
+        if asked.kind == "choose" and not down.is_set() and not began.is_set():
+            began.wait(60)
         elif down.is_set():
             return error(500, "the provider is on fire")
         return None
 
     world.intercept, provider = intercept, f"{world.url}/v1"
     runs = [desk.start(env=world.llm, docs=docs) for _ in range(2)]
-    there.wait(60)
-    there.abort()
+    eventually(lambda: len(world.of("choose")) == 2)
     if how == "unreachable":
         world.stop()
     down.set()
+    began.set()
     for run_id in runs:
         status = eventually(
             lambda run_id=run_id: "to come back" in (found := desk.client.status(run_id)).waiting and found

@@ -51,6 +51,7 @@ class Attempt:
 class Granted:
     number: int
     earlier: list[Attempt]
+    started_at: float
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ class Calls:
             row = {"run_id": self._run_id, "key": key, "attempt": len(earlier), "kind": kind, "service": service}
             held = {"state": "open", "estimated": 1, "started_at": now, "held_until": now + lease}
             connection.execute(sa.insert(schema.calls), row | held | reserve.model_dump())
-            return Granted(len(earlier), earlier)
+            return Granted(len(earlier), earlier, now)
 
     def _capped(self, connection: sa.Connection, reserve: Spend, shared: Shared) -> Capped | bool:
         """True where only calls in flight stand in the way."""

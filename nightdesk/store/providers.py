@@ -18,7 +18,7 @@ _C, _T = schema.providers.c, schema.turns.c
 
 class Condition(NamedTuple):
     reason: str = ""
-    held_until: float = 0.0
+    held_until: float = 0.0  # once an outage is over, the moment it ended
     answered: bool = False  # any run, ever
     down_since: float | None = None
 
@@ -64,21 +64,26 @@ class Providers:
             self._set(connection, name, held_until=time.time() + seconds)
             return True
 
-    def went_down(self, name: str, reason: str, seconds: float, to: Notifying | None) -> None:
+    def went_down(self, name: str, reason: str, seconds: float, sent_at: float, to: Notifying | None) -> None:
+        """A request sent before the last outage ended says nothing of a new one."""
         with self._database.write() as connection:
             before = self._locked(connection, name)
+            if before.down_since is None and sent_at < before.held_until:
+                return
             since = before.down_since if before.is_down else time.time()
             self._set(connection, name, reason=reason, held_until=time.time() + seconds, down_since=since)
             text = f"{name} is down ({reason}). The runs that need it are held, and will go on by themselves."
             notices.queue(self._database, connection, notice("provider.down", (name, since), text, provider=name), to)
 
-    def answered(self, name: str, to: Notifying | None) -> None:
+    def answered(self, name: str, sent_at: float, to: Notifying | None) -> None:
+        """A request sent before an outage began does not end it."""
         if (known := self.condition(name)).answered and known.down_since is None:
             return
         with self._database.write() as connection:
             before = self._locked(connection, name)
-            self._set(connection, name, answered=1, down_since=None, held_until=0)
-            if before.down_since:
+            self._set(connection, name, answered=1)
+            if before.down_since and before.down_since <= sent_at:
+                self._set(connection, name, down_since=None, held_until=time.time())
                 made = notice("provider.up", (name, before.down_since), f"{name} answers again.", provider=name)
                 notices.queue(self._database, connection, made, to)
 
